@@ -1,0 +1,1 @@
+"""The `pitviper` command: thin shells over the library."""

@@ -1,0 +1,78 @@
+"""Running a tracker over a whole data set, across cores, picking up where an earlier run stopped."""
+
+import json
+from pathlib import Path
+
+from joblib import Parallel, cpu_count, delayed
+
+from pitviper.datasets.folders import listing
+from pitviper.errors import InputError
+from pitviper.evaluation.protocols import Protocol
+from pitviper.evaluation.results import write_result
+from pitviper.evaluation.running import Clip, check_all_footage, follow
+from pitviper.evaluation.scores import Scores
+from pitviper.evaluation.scoring import Benchmark
+from pitviper.evaluation.starts import Run, runs_of
+from pitviper.media.frames import Sensor
+from pitviper.models import DEFAULT_MODEL, fingerprint
+from pitviper.progress import Progress, silent
+from pitviper.storage import replacing
+from pitviper.tracker import Tracker
+
+RUN_RECORD = ".pitviper-run.json"
+RUN_FORMAT_VERSION = 1
+
+
+def evaluate(
+    dataset: Path | str,
+    out: Path | str,
+    model: str = DEFAULT_MODEL,
+    *,
+    weights: Path | str | None = None,
+    benchmark: str | None = None,
+    four_starts: bool = False,
+    sensor: Sensor | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Scores:
+    """Track every sequence, write results to `out` in the benchmark's own format, and score them."""
+    opened, out = Benchmark.open(dataset, benchmark, sensor), Path(out)
+    sequences, protocol = opened.dataset.sequences, opened.protocol
+    check_all_footage(sequences)
+    identity = {"model": fingerprint(model, weights), "data set": str(Path(dataset).resolve()), "sensor": sensor}
+    _claim(out, identity | {"benchmark": protocol.title})
+
+    jobs = []
+    for sequence in sorted(sequences, key=lambda each: -len(each.boxes)):  # long ones first, to end together
+        name = protocol.result_file.format(sequence=sequence.name, tracker=model)
+        paths = [(run, out / run.start / name) for run in runs_of(sequence, four_starts)]
+        if missing := [(run, path) for run, path in paths if not path.exists()]:
+            jobs.append(delayed(_track)(missing, model, weights, protocol))
+    done = len(sequences) - len(jobs)
+    progress(done, len(sequences))
+    for _ in Parallel(min(workers or cpu_count(), len(jobs)) or 1, return_as="generator_unordered")(jobs):
+        done += 1
+        progress(done, len(sequences))
+    return opened.score([out], four_starts)[0]
+
+
+def _claim(out: Path, identity: dict[str, str | None]) -> None:
+    """Resume only our own run: results from another tracker or data set must not be mixed in or replaced."""
+    record = out / RUN_RECORD
+    if record.exists():
+        earlier = json.loads(record.read_bytes())
+        if changed := [key for key, value in identity.items() if earlier.get(key) != value]:
+            raise InputError(f"{out}: holds results for another {' and '.join(changed)}; choose a new folder")
+    elif out.is_dir() and listing(out):
+        raise InputError(f"{out}: is not empty; choose a new folder for the results")
+    else:
+        out.mkdir(parents=True, exist_ok=True)
+        with replacing(record) as scratch:
+            scratch.write_text(json.dumps({"format_version": RUN_FORMAT_VERSION, **identity}))
+
+
+def _track(runs: list[tuple[Run, Path]], model: str, weights: Path | str | None, protocol: Protocol) -> None:
+    clip = Clip(runs[0][0].sequence, seekable=any(run.start for run, _ in runs))
+    tracker = Tracker(model, weights=weights, threads=1)
+    for run, path in runs:
+        write_result(path, follow(tracker, run, clip.frames(run)).boxes(protocol.scores_absence), protocol)

@@ -1,0 +1,1 @@
+"""The Bayesian filter: motion prior, posterior and tracking state."""

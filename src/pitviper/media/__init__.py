@@ -1,0 +1,1 @@
+"""Decoding, pairing and cropping of frames."""

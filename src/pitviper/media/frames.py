@@ -1,0 +1,29 @@
+"""What a frame is."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import cv2
+from numpy.typing import NDArray
+
+Sensor = Literal["visible", "thermal"]
+SENSORS: tuple[Sensor, ...] = ("visible", "thermal")
+SENSOR_NAMES: dict[str, Sensor] = {
+    **dict.fromkeys(["visible", "rgb", "v", "color", "img1"], "visible"),
+    **dict.fromkeys(["infrared", "thermal", "ir", "i"], "thermal"),
+}
+"""What data sets call each sensor's files and folders."""
+
+Image = NDArray[Any]
+"""(height, width) grey or (height, width, 3) RGB."""
+
+Frames = Mapping[Sensor, Image]
+"""One moment, as seen by the sensors that are present."""
+
+
+def to_rgb(image: Image) -> Image:
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+
+
+def to_grey(image: Image) -> Image:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)

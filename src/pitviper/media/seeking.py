@@ -1,0 +1,24 @@
+"""Frames in any order."""
+
+import tempfile
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+
+from pitviper.media.frames import Image
+from pitviper.media.sources import ImageFiles, read_image
+
+
+def frame_loaders(frames: Iterable[Image]) -> list[Callable[[], Image]]:
+    """A call that gives each frame. Video cannot be read at random, so it is decoded to a scratch file."""
+    if isinstance(frames, ImageFiles):
+        return [partial(read_image, file) for file in frames.files]
+    with tempfile.TemporaryFile() as scratch:
+        places = []
+        for frame in frames:
+            places.append((frame.shape, frame.dtype, scratch.tell()))
+            scratch.write(np.ascontiguousarray(frame).data)
+        scratch.flush()
+        stored = np.memmap(scratch, np.uint8, "r")
+    return [partial(np.ndarray, shape, dtype, stored, offset) for shape, dtype, offset in places]

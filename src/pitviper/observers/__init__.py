@@ -1,0 +1,1 @@
+"""Observers: frames and a region in, scored boxes out."""

@@ -1,0 +1,104 @@
+"""The RGB-T transformer as an observer, with the memory of the paper's section IV-B."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from pitviper.box import Box, Floats, centres, overlap
+from pitviper.filter.result import Candidates, Result, State
+from pitviper.media.frames import Frames, Sensor
+from pitviper.media.view import View
+from pitviper.runtime.network import Memory, Network
+
+CANDIDATES_KEPT = 48
+FIRST_NUDGES = (0.05, 0.05), (-0.15, -0.15), (0.25, -0.35), (-0.35, 0.25)  # in target sizes
+
+
+@dataclass(frozen=True)
+class MemorySettings:
+    replace_above: float = 0.85  # the confidence at which a frame becomes the recent one
+    min_gap_frames: int = 1  # between replacements
+    keeps_margin: bool = True  # correct boxes by how the network's differed from the first one
+
+
+class Search(NamedTuple):
+    """What the network made of one region."""
+
+    region: Box
+    scores: Floats  # (cells,) row by row
+    boxes: Floats  # (cells, 4) in crop pixels
+    descriptors: dict[Sensor, Floats]  # (channels, rows, columns)
+
+    def in_cells(self, box: Box) -> Box:
+        zoom = len(self.scores) ** 0.5 / self.region.w
+        return box._replace(x=box.x - self.region.x, y=box.y - self.region.y).scaled(zoom, zoom)
+
+
+@dataclass
+class _Slot:
+    """A remembered frame. It is encoded once for each set of sensors that it is asked about."""
+
+    crops: Frames
+    box: Box
+    encoded: dict[tuple[Sensor, ...], Memory] = field(default_factory=dict)
+
+
+class TransformerObserver:
+    def __init__(self, network: Network, settings: MemorySettings) -> None:
+        self._network, self._settings = network, settings
+
+    def start(self, view: View, box: Box) -> list[Search]:
+        """Returns its searches of the first frame, which others may learn from."""
+        self._first = self._recent = self._slot(view, box)
+        self._age = 0
+        self._margin = np.array([0.0, 0.0, 1.0, 1.0])
+        nudged = (box._replace(x=box.x + dx * box.size, y=box.y + dy * box.size) for dx, dy in FIRST_NUDGES)
+        searches = [self.search(view, around) for around in nudged]
+        if self._settings.keeps_margin:
+            self._margin = _margin(box, [self.candidates(search) for search in searches])
+        return searches
+
+    def observe(self, view: View, around: Box) -> Candidates:
+        return self.candidates(self.search(view, around))
+
+    def learn(self, view: View, result: Result) -> None:
+        self._age += 1
+        trusted = result.state == State.TRACKING and result.confidence > self._settings.replace_above
+        complete = len(view.frames) == len(self._first.crops)
+        if trusted and complete and self._age >= self._settings.min_gap_frames:
+            self._recent, self._age = self._slot(view, result.box), 0
+
+    def search(self, view: View, around: Box) -> Search:
+        sizes = self._network.settings
+        region = around.square(sizes.search_px / sizes.target_px)
+        crops = view.crops(region, sizes.search_px)
+        first, recent = (self._memory(slot, tuple(crops)) for slot in (self._first, self._recent))
+        scores, boxes, descriptors = self._network.search(crops, first, recent)
+        return Search(region, scores, boxes, dict(zip(crops, descriptors, strict=True)))
+
+    def candidates(self, search: Search) -> Candidates:
+        best = np.argsort(search.scores, kind="stable")[-CANDIDATES_KEPT:]
+        boxes = search.boxes[best].astype(float) * (search.region.w / self._network.settings.search_px)
+        sides = boxes[:, 2:] * self._margin[2:]
+        corners = centres(boxes) + boxes[:, 2:] * self._margin[:2] - sides / 2 + search.region[:2]
+        return Candidates(np.hstack([corners, sides]), search.scores[best])
+
+    def _slot(self, view: View, box: Box) -> _Slot:
+        sizes = self._network.settings
+        zoom, middle = sizes.target_px / box.size, sizes.memory_px / 2
+        crops = view.crops(box.square(sizes.memory_px / sizes.target_px), sizes.memory_px)
+        return _Slot(crops, Box.around(middle, middle, box.w * zoom, box.h * zoom))
+
+    def _memory(self, slot: _Slot, sensors: tuple[Sensor, ...]) -> Memory:
+        if sensors not in slot.encoded:
+            slot.encoded[sensors] = self._network.remember({s: slot.crops[s] for s in sensors}, slot.box)
+        return slot.encoded[sensors]
+
+
+def _margin(drawn: Box, looks: list[Candidates]) -> Floats:
+    """The shift and stretch, in box sides, from the box that the network would draw to the user's."""
+    boxes, scores = Candidates.joined(looks)
+    weights = scores**2 * (overlap(boxes, drawn) > 0.3)
+    seen = Box(*np.average([*boxes, drawn], 0, [*weights, 0.05]))  # with no sighting, there is no correction
+    return np.concatenate([np.subtract(drawn.centre, seen.centre), drawn[2:]]) / np.tile(seen[2:], 2)

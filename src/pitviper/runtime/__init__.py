@@ -1,0 +1,1 @@
+"""Weight records and inference sessions."""

@@ -1,0 +1,33 @@
+"""Writing files without losing any."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pitviper.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path to write to, which takes the place of `path` if the block succeeds."""
+    scratch = path.with_name(f".{path.stem}.partial{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path] = ()) -> None:
+    """Make the outputs' folders, and refuse outputs that would overwrite an input or each other."""
+    if len({output.resolve() for output in outputs}) < len(outputs):
+        raise InputError(f"{outputs[-1]}: is given for two outputs")
+    for output in outputs:
+        if output.is_dir():
+            raise InputError(f"{output}: is a folder; give a file name")
+        if output.exists() and any(output.samefile(each) for each in inputs):
+            raise InputError(f"{output}: is an input, and would be overwritten")
+        output.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(output if output.exists() else output.parent, os.W_OK):
+            raise InputError(f"{output}: cannot be written")

@@ -1,0 +1,47 @@
+"""Batches of samples. Each depends only on the seed and its step, so a resumed run sees the same ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from pitviper.media.frames import SENSORS, Sensor, to_rgb
+from pitviper.training.corpus import Corpus
+from pitviper.training.samples import Sampler
+from pitviper.training.settings import Recipe
+
+
+class Batch(NamedTuple):
+    first: Tensor  # (N, side, side, 3) uint8, as are the next two
+    recent: Tensor
+    test: Tensor
+    slots: Tensor  # (B, 2)
+    boxes: Tensor  # (3, B, 4): first, recent, test
+    present: Tensor  # (B,) whether the target shows in the test crop
+
+
+class Batches(Dataset[Batch]):
+    def __init__(self, corpus: Corpus, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.sampler = Sampler(corpus, recipe.samples, recipe.network)
+        self.sensors: list[tuple[Sensor, ...]] = []
+        self.sensors += [("thermal",)] * recipe.thermal_per_batch
+        self.sensors += [("visible",)] * recipe.visible_per_batch
+        self.sensors += [SENSORS] * recipe.pairs_per_batch
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng([self.recipe.seed, step])
+        recipe = self.recipe
+        search_px = recipe.search_px if step % recipe.full_size_every else recipe.network.search_px
+        samples = [self.sampler.sample(rng, sensors, search_px) for sensors in self.sensors]
+        views = list(zip(*samples, strict=True))
+        first, recent, test = (
+            torch.from_numpy(np.stack([to_rgb(image) for view in same for image in view.crops.values()]))
+            for same in views
+        )
+        used = torch.tensor([[sensor in sensors for sensor in SENSORS] for sensors in self.sensors])
+        slots = torch.where(used, used.flatten().cumsum(0).view(-1, 2) - 1, -1)
+        boxes = torch.tensor([[view.box for view in same] for same in views], dtype=torch.float32)
+        return Batch(first, recent, test, slots, boxes, torch.tensor([view.present for view in views[-1]]))

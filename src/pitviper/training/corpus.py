@@ -1,0 +1,140 @@
+"""Everything under the `--data` folders, as pictures and tracks to sample from."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from functools import lru_cache, partial
+from itertools import groupby, islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pitviper.box import Box, Floats, has_area
+from pitviper.datasets.coco import Still, read_stills
+from pitviper.datasets.layouts import find_sequences
+from pitviper.datasets.mot import read_tracks
+from pitviper.datasets.sequence import Sequence
+from pitviper.errors import InputError
+from pitviper.media.frames import Frames, Image, Sensor, to_grey, to_rgb
+from pitviper.media.seeking import frame_loaders
+from pitviper.media.sources import ImageFiles, open_source, read_image
+from pitviper.media.tone import to_8_bit
+from pitviper.training.sprites import Sprite, cut_outlined, cut_warm
+
+Picture = Callable[[], Frames]
+"""Loads one moment of a scene."""
+
+MIN_TARGET_PX = 9
+FRAMES_KEPT = 160  # of each video file, evenly spaced: neighbours add little, and decoded video is large
+MAX_SPRITES = 20_000
+
+
+@dataclass(frozen=True)
+class Track:
+    """One object in one or more pictures."""
+
+    pictures: list[Picture]
+    boxes: Floats
+    frame_numbers: NDArray[np.intp]
+    category: str = ""
+
+
+@dataclass
+class Corpus:
+    """Tracks by kind ("thermal video", "visible stills", "paired video", ...), then by scene."""
+
+    tracks: dict[str, list[list[Track]]] = field(default_factory=dict)
+    backdrops: dict[str, list[Picture]] = field(default_factory=dict)
+    sprites: list[Sprite] = field(default_factory=list)
+    held_out: list[Sequence] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, roots: Iterable[Path], hold_out: Iterable[str]) -> "Corpus":
+        """Sequences whose name matches a `hold_out` pattern are kept for validation."""
+        corpus = cls()
+        for root in roots:
+            if not root.is_dir():
+                raise InputError(f"{root}: no such folder")
+            stills = [still for file in sorted(root.rglob("annotations.json")) for still in read_stills(file)]
+            many = [track for file in sorted(root.rglob("gt.txt")) for track in read_tracks(file)]
+            sequences = find_sequences(root) + many
+            if not stills and not sequences:
+                raise InputError(f"{root}: no labelled clips, COCO annotations.json or MOT gt.txt found")
+            for still in stills:
+                corpus._add_still(still)
+            for _, same_footage in groupby(sequences, key=lambda sequence: sequence.footage):
+                scene = list(same_footage)
+                if any(fnmatch(scene[0].name, pattern) for pattern in hold_out):
+                    corpus.held_out += scene
+                else:
+                    corpus._add_clip(scene)
+        if not corpus.tracks:
+            raise InputError(f"nothing to train on: every target is held out or under {MIN_TARGET_PX} px")
+        return corpus
+
+    def _add_still(self, still: Still) -> None:
+        picture = partial(_load, tuple(still.files.items()))
+        things = [thing for thing in still.things if min(thing.box[2:]) > 2 and thing.box.size >= MIN_TARGET_PX]
+        tracks = [Track([picture], np.array([thing.box]), np.zeros(1, int), thing.category) for thing in things]
+        self._add_scene(f"{_kind(still.files)} stills", tracks, [picture])
+        for thing in things:
+            if thing.outlines:
+                self._add_sprite(partial(cut_outlined, picture, thing))
+            elif "thermal" in still.files:
+                self._add_sprite(partial(cut_warm, picture, thing.box, thing.category))
+
+    def _add_clip(self, scene: list[Sequence]) -> None:
+        footage = scene[0].footage
+        truths = [sequence.box_per_frame() for sequence in scene]
+        numbers, pictures = _clip_pictures(footage, len(truths[0]))
+        tracks = []
+        for truth in truths:
+            seen = np.flatnonzero(has_area(truth[numbers]))
+            if len(seen):
+                tracks.append(Track([pictures[i] for i in seen], truth[numbers[seen]], numbers[seen]))
+        self._add_scene(f"{_kind(footage)} video", tracks, pictures[:: 1 + len(pictures) // 4])
+        for track in tracks if "thermal" in footage else []:
+            for i in range(0, len(track.boxes), 1 + len(track.boxes) // 6):
+                self._add_sprite(partial(cut_warm, track.pictures[i], Box(*track.boxes[i]), ""))
+
+    def _add_scene(self, kind: str, tracks: list[Track], backdrops: list[Picture]) -> None:
+        self.backdrops.setdefault(kind, []).extend(backdrops)
+        if tracks:
+            self.tracks.setdefault(kind, []).append(tracks)
+
+    def _add_sprite(self, cut: Callable[[], Sprite | None]) -> None:
+        if len(self.sprites) < MAX_SPRITES and (sprite := cut()):
+            self.sprites.append(sprite)
+
+
+def _kind(sensors: Mapping[Sensor, object]) -> str:
+    return "paired" if len(sensors) > 1 else next(iter(sensors))
+
+
+def _as_sensor(image: Image, sensor: Sensor) -> Image:
+    return to_8_bit(to_grey(image) if sensor == "thermal" else to_rgb(image))
+
+
+@lru_cache(maxsize=8192)
+def _load(files: tuple[tuple[Sensor, Path], ...]) -> Frames:
+    return {sensor: _as_sensor(read_image(file), sensor) for sensor, file in files}
+
+
+def _clip_pictures(footage: Mapping[Sensor, Path], length: int) -> tuple[NDArray[np.intp], list[Picture]]:
+    """Frame numbers and their pictures."""
+    sources = {sensor: open_source(path) for sensor, path in footage.items()}
+    if all(isinstance(source, ImageFiles) for source in sources.values()):
+        moments = islice(zip(*(source.files for source in sources.values()), strict=False), length)
+        files = [tuple(zip(sources, moment, strict=True)) for moment in moments]
+        return np.arange(len(files)), [partial(_load, each) for each in files]
+    step = -(-length // FRAMES_KEPT)
+    loaders = [
+        frame_loaders(_as_sensor(frame, sensor) for frame in islice(source, 0, length, step))
+        for sensor, source in sources.items()
+    ]
+    pictures: list[Picture] = [
+        {sensor: load() for sensor, load in zip(sources, moment, strict=True)}.copy
+        for moment in zip(*loaders, strict=False)
+    ]
+    return np.arange(len(pictures)) * step, pictures

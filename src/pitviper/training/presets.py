@@ -1,0 +1,5 @@
+"""Named recipes."""
+
+from pitviper.training.settings import Recipe
+
+PRESETS = {"transformer": Recipe()}
