@@ -13,7 +13,10 @@ def write_scene(folder: Path, length: int = 240, seed: int = 0) -> list[Box]:
     """Write the scene as a labelled sequence, and return its true boxes."""
     folder.mkdir(parents=True, exist_ok=True)
     truth = []
-    with video_file(folder / "visible.mp4", FPS) as visible, video_file(folder / "infrared.mp4", FPS) as thermal:
+    with (
+        video_file(folder / "visible.mp4", FPS) as visible,
+        video_file(folder / "infrared.mp4", FPS) as thermal,
+    ):
         for frames, box in walking_scene(length, seed):
             visible(frames["visible"])
             thermal(frames["thermal"])

@@ -7,12 +7,11 @@ from pathlib import Path
 from pitviper.errors import InputError
 from pitviper.filter.bayes import FilterSettings
 from pitviper.observers.classifier import ClassifierSettings
-from pitviper.observers.transformer import MemorySettings
 from pitviper.observers.hybrid import HybridObserver
 from pitviper.observers.observer import Observer
-from pitviper.observers.transformer import TransformerObserver
+from pitviper.observers.transformer import MemorySettings, TransformerObserver
 from pitviper.runtime.network import Network
-from pitviper.runtime.weights import SHIPPED, WeightRecord, graph_path, SEARCH_GRAPH
+from pitviper.runtime.weights import SEARCH_GRAPH, SHIPPED, WeightRecord, graph_path
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,9 @@ def track_footage(
             writers.append(stack.enter_context(video_writer(video, footage.lead.fps, first)))
         for number, frames in enumerate(chain([first], moments)):
             if number:
-                results = [t.update(thermal=frames.get("thermal"), visible=frames.get("visible")) for t in trackers]
+                results = [
+                    t.update(thermal=frames.get("thermal"), visible=frames.get("visible")) for t in trackers
+                ]
             for write in writers:
                 write(number, frames, results)
             states.update(result.state for result in results)

@@ -6,11 +6,12 @@ from pathlib import Path
 from pitviper.box import checked_box
 from pitviper.errors import InputError
 from pitviper.filter.bayes import BayesFilter
-from pitviper.filter.result import Result, State
-from pitviper.media.camera_motion import CameraMotion
+from pitviper.filter.result import Candidates, Result, State
+from pitviper.media.camera_motion import CameraWatch
 from pitviper.media.frames import Image
 from pitviper.media.view import View
 from pitviper.models import DEFAULT_MODEL, Model, build_observer, find_model
+from pitviper.observers.finder import Finder
 
 
 class Tracker:
@@ -33,13 +34,16 @@ class Tracker:
         self._observer = build_observer(self._model, weights, threads)
         self._filter: BayesFilter | None = None
 
-    def init(self, box: Iterable[float], *, thermal: Image | None = None, visible: Image | None = None) -> Result:
+    def init(
+        self, box: Iterable[float], *, thermal: Image | None = None, visible: Image | None = None
+    ) -> Result:
         """Start on the object in `box`: x, y, w, h in the visible frame's pixels, or else the thermal's."""
         view = View.first(visible, thermal)
         start = checked_box(box, view.size)
         self._sensors, self._size = tuple(view.frames), view.size
         self._observer.start(view, start)
-        self._camera = CameraMotion(view, start) if self._model.follows_camera else None
+        self._camera = CameraWatch(view)
+        self._finder = Finder(view, start)
         self._filter = BayesFilter(start, view.size, self._model.filter)
         return Result(start, 1.0, State.TRACKING)
 
@@ -50,7 +54,14 @@ class Tracker:
         view = View.next(visible, thermal, self._sensors, self._size)
         if not view.frames:
             return self._filter.coast()
-        prediction = self._filter.predict(self._camera.shift(view, self._filter.box) if self._camera else (0, 0))
-        result = self._filter.update(self._observer.observe(view, prediction))
+        view, shift = self._camera.step(view)
+        places = [self._filter.predict(shift * self._model.follows_camera)]
+        if self._model.searches_frame and self._filter.missed > 2:
+            places.insert(0, self._finder.suggest(view, places[0]))
+        result = self._filter.update(
+            Candidates.joined([self._observer.observe(view, place) for place in places])
+        )
+        if result.confidence > 0.7:
+            self._finder.remember(view, result.box)
         self._observer.learn(view, result)
         return result

@@ -16,7 +16,8 @@ from pitviper.progress import Progress
 
 ModelOption = Annotated[str, typer.Option(help=f"The tracker: {', '.join(MODELS)}.")]
 WeightsOption = Annotated[
-    Path | None, typer.Option(help="A folder that `pitviper train` wrote.", show_default="the shipped weights")
+    Path | None,
+    typer.Option(help="A folder that `pitviper train` wrote.", show_default="the shipped weights"),
 ]
 
 

@@ -10,11 +10,23 @@ import typer
 from pitviper.cli import measure, track, train
 from pitviper.errors import InputError
 
-EXTRA_OF_MODULE = dict.fromkeys(["torch", "torchvision", "timm", "safetensors", "onnx", "onnx_ir", "onnxscript"], "torch")
+EXTRA_OF_MODULE = dict.fromkeys(
+    ["torch", "torchvision", "timm", "safetensors", "onnx", "onnx_ir", "onnxscript"], "torch"
+)
 EXTRA_OF_MODULE |= dict.fromkeys(["matplotlib", "jinja2"], "report")
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in track.demo, track.track, measure.evaluate, measure.score, measure.bench, train.train, train.export:
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (
+    track.demo,
+    track.track,
+    measure.evaluate,
+    measure.score,
+    measure.bench,
+    train.train,
+    train.export,
+):
     app.command()(command)
 
 
@@ -43,4 +55,6 @@ def main(arguments: list[str] | None = None) -> None:
     except ModuleNotFoundError as error:
         if not (extra := EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])):
             raise
-        sys.exit(f"pitviper: this needs the {extra} extra; in the pitviper folder, run: pip install '.[{extra}]'")
+        sys.exit(
+            f"pitviper: this needs the {extra} extra; in the pitviper folder, run: pip install '.[{extra}]'"
+        )

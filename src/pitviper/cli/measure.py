@@ -30,11 +30,15 @@ SensorOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
 CsvOption = Annotated[Path | None, typer.Option(help="Write every score to a CSV file.")]
-ReportOption = Annotated[Path | None, typer.Option(help="Write report.html, with PNG and PDF figures, to this folder.")]
+ReportOption = Annotated[
+    Path | None, typer.Option(help="Write report.html, with PNG and PDF figures, to this folder.")
+]
 
 
 def evaluate(
-    dataset: Annotated[Path, typer.Argument(help="A benchmark as it is distributed, or your own labelled clips.")],
+    dataset: Annotated[
+        Path, typer.Argument(help="A benchmark as it is distributed, or your own labelled clips.")
+    ],
     model: ModelOption = DEFAULT_MODEL,
     weights: WeightsOption = None,
     out: Annotated[
@@ -77,7 +81,9 @@ def evaluate(
 
 def score(
     truth: Annotated[Path, typer.Option(help="The data set, or a toolkit's annotation folder.")],
-    results: Annotated[list[Path], typer.Option(help="A folder of result files. Repeat to compare trackers.")],
+    results: Annotated[
+        list[Path], typer.Option(help="A folder of result files. Repeat to compare trackers.")
+    ],
     benchmark: BenchmarkOption = None,
     four_starts: FourStartsOption = False,
     sensor: SensorOption = None,
@@ -103,7 +109,9 @@ def _show(scores: list["Scores"], as_json: bool, csv: Path | None) -> None:
     from pitviper.evaluation import tables
 
     if as_json:
-        print(json.dumps(scores[0].as_dict() if len(scores) == 1 else [s.as_dict() for s in scores], indent=2))
+        print(
+            json.dumps(scores[0].as_dict() if len(scores) == 1 else [s.as_dict() for s in scores], indent=2)
+        )
     else:
         summary = tables.summary(scores)
         print_table(f"{scores[0].protocol.title}: {summary.title}", summary.headings, summary.rows)
@@ -121,8 +129,12 @@ def _report(benchmark: "Benchmark", scores: list["Scores"], results: list[Path],
 
 
 def bench(
-    data: Annotated[Path, typer.Argument(help="A folder of labelled sequences, or a folder of such folders.")],
-    model: Annotated[list[str] | None, typer.Option(help="Repeat for more.", show_default="every model")] = None,
+    data: Annotated[
+        Path, typer.Argument(help="A folder of labelled sequences, or a folder of such folders.")
+    ],
+    model: Annotated[
+        list[str] | None, typer.Option(help="Repeat for more.", show_default="every model")
+    ] = None,
     weights: WeightsOption = None,
     nanotrack: Annotated[
         tuple[Path, Path] | None, typer.Option(metavar="BACKBONE HEAD", help="NanoTrack's two ONNX files.")
@@ -149,7 +161,14 @@ def bench(
         print(json.dumps([asdict(each) for each in measured], indent=2))
         return
     rows = [
-        [m.set_name, m.tracker, f"{m.success:.3f}", f"{m.mean_ms:.2f}", f"{m.p99_ms:.2f}", f"{csrt_ms[m.set_name] / m.mean_ms:.1f}"]
+        [
+            m.set_name,
+            m.tracker,
+            f"{m.success:.3f}",
+            f"{m.mean_ms:.2f}",
+            f"{m.p99_ms:.2f}",
+            f"{csrt_ms[m.set_name] / m.mean_ms:.1f}",
+        ]
         for m in measured
     ]
     print_table("Four starts, one thread", ["set", "tracker", "success", "mean ms", "99% ms", "x CSRT"], rows)

@@ -36,7 +36,9 @@ def track(
     weights: WeightsOption = None,
     threads: Annotated[int, typer.Option(help="Cores for the network.")] = 1,
     out: Annotated[Path, typer.Option(help="Where the tracks go, as CSV.")] = Path("tracks.csv"),
-    video: Annotated[Path | None, typer.Option(help="Also write the streams side by side, with boxes.")] = None,
+    video: Annotated[
+        Path | None, typer.Option(help="Also write the streams side by side, with boxes.")
+    ] = None,
 ) -> None:
     """Follow objects through footage.
 
@@ -49,10 +51,14 @@ def track(
         raise InputError("give the object's place in the first frame with --box x,y,w,h")
     boxes, began = [parse_box(text) for text in box], time.perf_counter()
     with progress_bar("Tracking") as progress:
-        states = track_footage(footage, boxes, out, video, partial(Tracker, model, weights=weights, threads=threads), progress)
+        states = track_footage(
+            footage, boxes, out, video, partial(Tracker, model, weights=weights, threads=threads), progress
+        )
     frames = states.total() // len(boxes)
     shares = ", ".join(f"{states[state] / states.total():.0%} {state}" for state in State)
-    typer.echo(f"{frames} frames at {frames / (time.perf_counter() - began):.0f} a second: {shares}.", err=True)
+    typer.echo(
+        f"{frames} frames at {frames / (time.perf_counter() - began):.0f} a second: {shares}.", err=True
+    )
     typer.echo(f"Wrote {out}{f' and {video}' if video else ''}.", err=True)
 
 

@@ -35,11 +35,15 @@ def train(
     from pitviper.training import loop
 
     recipe = PRESETS[preset]
-    recipe = replace(recipe, steps=steps or recipe.steps, seed=seed, hold_out=tuple(hold_out or recipe.hold_out))
+    recipe = replace(
+        recipe, steps=steps or recipe.steps, seed=seed, hold_out=tuple(hold_out or recipe.hold_out)
+    )
     with progress_bar("Training") as progress:
         record = loop.train(recipe, data, out, progress, threads=threads)
     if validation := record.training.get("validation"):
-        print(f"Four-start success on {len(validation['clips'])} held-out clips: {validation['success']:.3f}.")
+        print(
+            f"Four-start success on {len(validation['clips'])} held-out clips: {validation['success']:.3f}."
+        )
     else:
         print("No clip was held out, so nothing was validated; name some with --hold-out.")
     print(f"Wrote {out}; use it with --weights {out}.")

@@ -47,7 +47,9 @@ def _nearby_folders(root: Path) -> Iterator[Path]:
     yield from bases[:2]
 
 
-def _from_flag_files(folder: Path, entries: dict[str, Path], names: list[str], flags: list[str]) -> Attributes:
+def _from_flag_files(
+    folder: Path, entries: dict[str, Path], names: list[str], flags: list[str]
+) -> Attributes:
     files = {name: entries.get(f"{name.lower()}.txt") for name in names}
     if folder.name.lower() not in FOLDERS or not any(files.values()):
         return {}
@@ -88,5 +90,9 @@ def _from_columns(entries: dict[str, Path], names: list[str]) -> Attributes:
 
 def _flagged(source: Path, names: list[str], columns: dict[str, Any]) -> Attributes:
     if wrong := [key for key, values in columns.items() if len(values) != len(names)]:
-        raise InputError(f"{source}: lists {len(names)} sequences, but {wrong[0]} has {len(columns[wrong[0]])} flags")
-    return {key: {n for n, flag in zip(names, values, strict=True) if flag} for key, values in columns.items()}
+        raise InputError(
+            f"{source}: lists {len(names)} sequences, but {wrong[0]} has {len(columns[wrong[0]])} flags"
+        )
+    return {
+        key: {n for n, flag in zip(names, values, strict=True) if flag} for key, values in columns.items()
+    }

@@ -52,10 +52,14 @@ def _parse(text: str, path: Path) -> Floats:
 def _check_header(titles: list[str], path: Path) -> None:
     """Columns are read by position, so refuse a header that says that they hold something else."""
     for number, line in enumerate(titles, 1):
-        names = [{"left": "x", "top": "y", "width": "w", "height": "h"}.get(n, n) for n in line.lower().split()]
+        names = [
+            {"left": "x", "top": "y", "width": "w", "height": "h"}.get(n, n) for n in line.lower().split()
+        ]
         reordered = sorted(names) == list("hwxy") and names != list("xywh")
         if reordered or (len(names) == 4 and {"x2", "xmax", "right"} & set(names)):
-            raise InputError(f"{path}, line {number}: the columns are {' '.join(names)}; they must be x y w h")
+            raise InputError(
+                f"{path}, line {number}: the columns are {' '.join(names)}; they must be x y w h"
+            )
         if sum(bool(re.fullmatch(_NUMBER, name)) for name in names) >= 3 and len(names) in (4, 8):
             raise InputError(f"{path}, line {number}: {line.strip()!r} is not a row of numbers")
 
@@ -69,7 +73,9 @@ def _parse_line_by_line(lines: list[str], first: int, path: Path) -> Floats:
             if words:
                 rows[number] = [np.nan if _COMPLEX.fullmatch(word) else float(word) for word in words]
         except ValueError:
-            raise InputError(f"{path}, line {number}: {line.strip()[:60]!r} is not a row of numbers") from None
+            raise InputError(
+                f"{path}, line {number}: {line.strip()[:60]!r} is not a row of numbers"
+            ) from None
     width = next((len(row) for row in rows.values() if len(row) > 1), 1)
     for number, row in rows.items():
         if len(row) != width and not (len(row) == 1 and (row[0] in (0, 1, 2) or np.isnan(row[0]))):
@@ -90,7 +96,9 @@ def _parse_json(text: str, path: Path) -> Floats:
     try:
         content = json.loads(text)
         listed = content["res"] if "res" in content else content["gt_rect"]
-        rows = np.array([box if len(box) > 1 else [np.nan] * 4 for box in listed], float).reshape(len(listed), 4)
+        rows = np.array([box if len(box) > 1 else [np.nan] * 4 for box in listed], float).reshape(
+            len(listed), 4
+        )
         if "exist" in content:
             rows[~rows.any(1)] = np.nan
             rows[np.logical_not(content["exist"])] = 0

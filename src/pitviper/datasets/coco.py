@@ -27,7 +27,9 @@ class Still:
 def read_stills(annotations: Path) -> list[Still]:
     """Images lie beside the file, in a folder for each sensor. Those in no such folder are visible."""
     root = annotations.parent
-    folders = {SENSOR_NAMES[d.name.lower()]: d for d in sorted(root.iterdir()) if d.name.lower() in SENSOR_NAMES}
+    folders = {
+        SENSOR_NAMES[d.name.lower()]: d for d in sorted(root.iterdir()) if d.name.lower() in SENSOR_NAMES
+    }
     folders = folders or {"visible": root / "images" if (root / "images").is_dir() else root}
     try:
         coco = json.loads(annotations.read_bytes())

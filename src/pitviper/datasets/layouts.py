@@ -22,7 +22,15 @@ LABEL_FILES: list[tuple[str, dict[str, Sensor]]] = [
     ("anti-uav", {"ir_label.json": "thermal", "infrared.json": "thermal"}),
     ("ptb-tir", {"groundtruth_rect.txt": "thermal"}),
     # Some copies of RGBT234 have a wrong row in afterrain's visible.txt, and the right file beside it.
-    ("plain", {"visible.txt": "visible", "visible-o.txt": "visible", "infrared.txt": "thermal", "thermal.txt": "thermal"}),
+    (
+        "plain",
+        {
+            "visible.txt": "visible",
+            "visible-o.txt": "visible",
+            "infrared.txt": "thermal",
+            "thermal.txt": "thermal",
+        },
+    ),
     ("vot-tir", {"groundtruth.txt": "thermal"}),
 ]
 TOOLKIT_FOLDERS = {"anno": "lsotb-tir", "tiranno": "ptb-tir", "annos": "lasher", "groundtruth": None}
@@ -38,7 +46,9 @@ def read_dataset(root: Path, benchmark: str | None = None) -> Dataset:
     if not dataset.sequences:
         dataset = Dataset(root, benchmark or _toolkit_benchmark(root), _annotation_files(root, benchmark))
     if not dataset.sequences:
-        raise InputError(f"{root}: no labelled sequences found; each is a folder such as infrared.mp4 + infrared.txt")
+        raise InputError(
+            f"{root}: no labelled sequences found; each is a folder such as infrared.mp4 + infrared.txt"
+        )
     if twins := [name for name, count in Counter(s.name for s in dataset.sequences).items() if count > 1]:
         raise InputError(f"{root}: holds more than one sequence named {twins[0]}; give one data set's folder")
     return dataset
@@ -68,7 +78,9 @@ def _walk(folder: Path, depth: int) -> Iterator[tuple[str, Sequence]]:
             yield layout, _sequence(folder, layout, labels)
             return
     if "annotations" in entries and "trainingdata" in entries:
-        yield from (("lsotb-tir", s) for s in read_xml_tracks(entries["annotations"], entries["trainingdata"]))
+        yield from (
+            ("lsotb-tir", s) for s in read_xml_tracks(entries["annotations"], entries["trainingdata"])
+        )
     elif depth:
         for child in entries.values():
             if child.is_dir():
@@ -87,7 +99,9 @@ def _sequence(folder: Path, layout: str, labels: dict[Sensor, Path]) -> Sequence
         truth = dict(zip(footage, truth.values(), strict=True))
     elif footage and len(truth) > len(footage):
         truth = {sensor: truth[sensor] for sensor in footage}
-    return Sequence(Path(os.path.abspath(folder)).name, footage, truth, VTUAV_LABEL_STEP if layout == "vtuav" else 1)  # noqa: PTH100
+    return Sequence(
+        Path(os.path.abspath(folder)).name, footage, truth, VTUAV_LABEL_STEP if layout == "vtuav" else 1
+    )
 
 
 def _refine(layout: str, root: Path, sample: Sequence) -> str | None:
@@ -122,7 +136,10 @@ def _lasher_test(root: Path, sequences: list[Sequence]) -> list[Sequence]:
         sequences = [sequence for sequence in sequences if sequence.name in names] or sequences
 
     def truth(sequence: Sequence) -> Floats:
-        places = [root / "annos" / f"{sequence.name}.txt", *(p.parent / "init.txt" for p in sequence.footage.values())]
+        places = [
+            root / "annos" / f"{sequence.name}.txt",
+            *(p.parent / "init.txt" for p in sequence.footage.values()),
+        ]
         return next((read_boxes(place) for place in places if place.is_file()), sequence.boxes)
 
     return [replace(sequence, truth={"visible": truth(sequence)}) for sequence in sequences]
@@ -144,5 +161,7 @@ def _annotation_files(root: Path, benchmark: str | None) -> list[Sequence]:
     for name, path in listing(folder).items():
         if name.endswith(".txt") and not name.startswith(("readme", "terms", "licen")):
             clip = frames.get(path.stem.lower())
-            sequences.append(Sequence(path.stem, find_footage(clip, sensor) if clip else {}, {sensor: read_boxes(path)}))
+            sequences.append(
+                Sequence(path.stem, find_footage(clip, sensor) if clip else {}, {sensor: read_boxes(path)})
+            )
     return sequences

@@ -16,7 +16,9 @@ def read_tracks(labels: Path) -> list[Sequence]:
     footage = find_footage(folder, "visible")
     rows = read_rows(labels)
     if not footage or rows.shape[1] < 6 or rows[:, 0].min() < 1:
-        raise InputError(f"{labels}: MOT labels need footage beside them, and rows of frame (from 1),id,x,y,w,h")
+        raise InputError(
+            f"{labels}: MOT labels need footage beside them, and rows of frame (from 1),id,x,y,w,h"
+        )
     length = int(rows[:, 0].max())
     if rows.shape[1] > 6:
         rows = rows[rows[:, 6] != 0]

@@ -39,7 +39,13 @@ def walking_scene(length: int = 240, seed: int = 0) -> Iterator[tuple[Frames, Bo
         visible = cv2.GaussianBlur(world[..., :3], (0, 0), 0.6)
         thermal = cv2.GaussianBlur(world[..., 3], (0, 0), 1.3)
         noise = rng.integers(0, 6, (HEIGHT, WIDTH, 3), np.uint8)
-        yield {"visible": cv2.addWeighted(visible, daylight, noise, 1, 0), "thermal": cv2.add(thermal, noise[..., 0])}, box
+        yield (
+            {
+                "visible": cv2.addWeighted(visible, daylight, noise, 1, 0),
+                "thermal": cv2.add(thermal, noise[..., 0]),
+            },
+            box,
+        )
 
 
 def _scenery(rng: np.random.Generator) -> Image:
@@ -53,10 +59,14 @@ def _scenery(rng: np.random.Generator) -> Image:
     world: Image = (column[:, None] + (grain * on_ground)[..., None]).clip(0, 255).astype(np.uint8)
     for left in range(10, width, 125):
         top, shade = HORIZON_Y - int(rng.integers(45, 110)), int(rng.integers(120, 190))
-        cv2.rectangle(world, (left, top), (left + 84, HORIZON_Y + 8), (shade, shade - 15, shade - 30, shade - 60), -1)
+        cv2.rectangle(
+            world, (left, top), (left + 84, HORIZON_Y + 8), (shade, shade - 15, shade - 30, shade - 60), -1
+        )
         for x, y in np.ndindex(3, (HORIZON_Y - top) // 26):
             corner = left + 10 + 25 * x, top + 9 + 26 * y
-            cv2.rectangle(world, corner, (corner[0] + 13, corner[1] + 13), (60, 75, 95, int(rng.integers(70, 170))), -1)
+            cv2.rectangle(
+                world, corner, (corner[0] + 13, corner[1] + 13), (60, 75, 95, int(rng.integers(70, 170))), -1
+            )
     for x in rng.integers(width, size=6):
         _tree(world, int(x), int(rng.integers(250, 300)), int(rng.integers(70, 110)), rng)
     return world
@@ -71,7 +81,9 @@ def _tree(world: Image, x: int, foot_y: int, height: int, rng: np.random.Generat
 
 def _person(world: Image, x: float, foot_y: float, height: float, phase: float, outfit: Outfit) -> Box:
     def limb(start: tuple[float, float], end: tuple[float, float], thickness: float, paint: Paint) -> None:
-        ends = [(round((x + dx * height) * 16), round((foot_y - up * height) * 16)) for dx, up in (start, end)]
+        ends = [
+            (round((x + dx * height) * 16), round((foot_y - up * height) * 16)) for dx, up in (start, end)
+        ]
         cv2.line(world, ends[0], ends[1], paint, round(thickness * height), cv2.LINE_AA, 4)
 
     for swing in np.sin(phase) * np.array([1, -1]):

@@ -21,10 +21,16 @@ def read_xml_tracks(annotations: Path, frames: Path) -> Iterator[Sequence]:
         for index, path in enumerate(files):
             try:
                 for thing in ElementTree.parse(path).iter("object"):
-                    track = corners.setdefault(thing.findtext("trackid", "0").strip(), np.zeros((len(files), 4)))
-                    track[index] = [float(thing.findtext(f"bndbox/{k}", "")) for k in ("xmin", "ymin", "xmax", "ymax")]
+                    track = corners.setdefault(
+                        thing.findtext("trackid", "0").strip(), np.zeros((len(files), 4))
+                    )
+                    track[index] = [
+                        float(thing.findtext(f"bndbox/{k}", "")) for k in ("xmin", "ymin", "xmax", "ymax")
+                    ]
             except (ElementTree.ParseError, ValueError) as error:
                 raise InputError(f"{path}: not a VOC annotation ({error})") from None
         clip = frames / folder.relative_to(annotations)
         for identity, track in corners.items():
-            yield Sequence(f"{folder.name}-{identity}", {"thermal": clip}, {"thermal": enclosing_boxes(track)})
+            yield Sequence(
+                f"{folder.name}-{identity}", {"thermal": clip}, {"thermal": enclosing_boxes(track)}
+            )

@@ -67,5 +67,7 @@ def bench(
         for name in trackers:
             ms = np.array(seconds[name] or [np.nan]) * 1000
             success = Scores.of(name, protocol, scored[name], {})["success"]
-            yield Measurement(set_name, name, success, float(ms.mean()), *np.percentile(ms, [50, 99]).tolist())
+            yield Measurement(
+                set_name, name, success, float(ms.mean()), *np.percentile(ms, [50, 99]).tolist()
+            )
     progress(total, total)

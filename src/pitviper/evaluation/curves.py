@@ -70,4 +70,7 @@ def _state_accuracy(boxes: Floats, truth: Floats) -> dict[str, float]:
     overlaps = overlap(boxes, truth)
     accuracy = float(np.where(exists, overlaps, np.isnan(boxes).all(1))[known].mean())
     missed = float((exists & (overlaps < 1e-5))[known].mean())
-    return {"state_accuracy": accuracy, "penalized_state_accuracy": accuracy - MISS_PENALTY * missed**MISS_POWER}
+    return {
+        "state_accuracy": accuracy,
+        "penalized_state_accuracy": accuracy - MISS_PENALTY * missed**MISS_POWER,
+    }

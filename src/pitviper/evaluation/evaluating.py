@@ -39,7 +39,11 @@ def evaluate(
     opened, out = Benchmark.open(dataset, benchmark, sensor), Path(out)
     sequences, protocol = opened.dataset.sequences, opened.protocol
     check_all_footage(sequences)
-    identity = {"model": fingerprint(model, weights), "data set": str(Path(dataset).resolve()), "sensor": sensor}
+    identity = {
+        "model": fingerprint(model, weights),
+        "data set": str(Path(dataset).resolve()),
+        "sensor": sensor,
+    }
     _claim(out, identity | {"benchmark": protocol.title})
 
     jobs = []

@@ -30,7 +30,9 @@ FRAMES_SHOWN = 5
 
 
 def _line(index: int) -> Line2D:
-    return Line2D([], [], color=COLOURS[index % len(COLOURS)], linestyle=DASHES[index % len(DASHES)], linewidth=1.6)
+    return Line2D(
+        [], [], color=COLOURS[index % len(COLOURS)], linestyle=DASHES[index % len(DASHES)], linewidth=1.6
+    )
 
 
 def curve_plot(scores: list[Scores], metric: str) -> Figure:
@@ -43,7 +45,13 @@ def curve_plot(scores: list[Scores], metric: str) -> Figure:
         lines[-1].set_data(rule.thresholds, each.curve(metric))
         labels.append(f"[{each[metric]:.3f}] {each.tracker}")
     title = scores[0].protocol.title.partition(" (")[0]
-    axes.set(xlim=(0, rule.top), ylim=(0, 1), xlabel=THRESHOLD_NAMES[rule.measure], ylabel=spelled(metric), title=title)
+    axes.set(
+        xlim=(0, rule.top),
+        ylim=(0, 1),
+        xlabel=THRESHOLD_NAMES[rule.measure],
+        ylabel=spelled(metric),
+        title=title,
+    )
     axes.grid(linewidth=0.4, alpha=0.5)
     axes.legend(lines, labels, loc="lower left" if rule.measure == "overlap" else "lower right", fontsize=7)
     return figure
@@ -75,18 +83,33 @@ def frames_plot(sequence: Sequence, boxes: Mapping[str, Floats]) -> Figure:
     height, width = next(iter(pictures.values()))[0].shape[:2]
     figure = Figure((2.2 * len(labels), 2.2 * height / width * len(pictures) + 0.7), layout="constrained")
     lines = [Line2D([], [], color=TRUTH_COLOUR), *map(_line, range(len(boxes)))]
-    for row, (sensor, frames) in zip(figure.subplots(len(pictures), len(labels), squeeze=False), pictures.items(), strict=True):
+    for row, (sensor, frames) in zip(
+        figure.subplots(len(pictures), len(labels), squeeze=False), pictures.items(), strict=True
+    ):
         drawn = [sequence.truth.get(sensor, sequence.boxes), *boxes.values()]
         for axes, label, frame in zip(row, labels, frames, strict=False):
             axes.imshow(frame, extent=(0, width, height, 0))
             for line, track in zip(lines, drawn, strict=True):
                 x, y, w, h = np.nan_to_num(track[label])
-                axes.add_patch(Rectangle((x, y), w, h, fill=False, color=line.get_color(), linestyle=line.get_linestyle()))
-            axes.text(0.02, 0.97, f"#{label * sequence.label_step}", color="yellow", va="top", transform=axes.transAxes)
+                axes.add_patch(
+                    Rectangle(
+                        (x, y), w, h, fill=False, color=line.get_color(), linestyle=line.get_linestyle()
+                    )
+                )
+            axes.text(
+                0.02,
+                0.97,
+                f"#{label * sequence.label_step}",
+                color="yellow",
+                va="top",
+                transform=axes.transAxes,
+            )
         for axes in row:
             axes.set_axis_off()
     figure.suptitle(sequence.name)
-    figure.legend(lines, ["Truth", *(f" {name}" for name in boxes)], loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(
+        lines, ["Truth", *(f" {name}" for name in boxes)], loc="outside lower center", ncols=6, frameon=False
+    )
     return figure
 
 

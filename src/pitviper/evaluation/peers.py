@@ -54,5 +54,7 @@ def nanotrack(backbone: Path, head: Path) -> OpenCvPeer:
     try:
         cv2.TrackerNano.create(settings)
     except cv2.error:
-        raise InputError(f"{backbone} and {head}: OpenCV cannot load them as NanoTrack's ONNX files") from None
+        raise InputError(
+            f"{backbone} and {head}: OpenCV cannot load them as NanoTrack's ONNX files"
+        ) from None
     return OpenCvPeer(lambda: cv2.TrackerNano.create(settings))

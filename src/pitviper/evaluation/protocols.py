@@ -72,7 +72,9 @@ _OTB = Protocol(
     averaging="nonzero sequences",
 )
 _TIR = replace(_OTB, min_attribute_sequences=2, result_file="{sequence}_{tracker}.mat", result_format="mat")
-_RGBT = Protocol("", _TWO, rounds_corners=True, result_file="{tracker}_{sequence}.txt", result_format="corners")
+_RGBT = Protocol(
+    "", _TWO, rounds_corners=True, result_file="{tracker}_{sequence}.txt", result_format="corners"
+)
 
 PROTOCOLS = {
     "lsotb-tir": replace(_TIR, title="LSOTB-TIR", metrics=_THREE),
@@ -89,11 +91,19 @@ PROTOCOLS = {
     "gtot": replace(
         _RGBT,
         title="GTOT",
-        metrics={"success": Metric("overlap", ">", 1, 50, "trapezoid"), "precision": Metric("distance", "<", 25, 50, 5)},
+        metrics={
+            "success": Metric("overlap", ">", 1, 50, "trapezoid"),
+            "precision": Metric("distance", "<", 25, 50, 5),
+        },
         averaging="frames",
     ),
     "anti-uav": Protocol(
-        "Anti-UAV", _TWO, first_frame_is_truth=True, centre_inset_px=1, scores_absence=True, result_format="json"
+        "Anti-UAV",
+        _TWO,
+        first_frame_is_truth=True,
+        centre_inset_px=1,
+        scores_absence=True,
+        result_format="json",
     ),
     "plain": Protocol("Labelled clips", _THREE, invalid_truth="skipped"),
 }

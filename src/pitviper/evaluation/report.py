@@ -54,7 +54,9 @@ def write_report(benchmark: Benchmark, scores: list[Scores], results: Iterable[P
     return folder / "report.html"
 
 
-def _frame_strips(benchmark: Benchmark, scores: list[Scores], results: Iterable[Path]) -> Iterator[tuple[str, Figure]]:
+def _frame_strips(
+    benchmark: Benchmark, scores: list[Scores], results: Iterable[Path]
+) -> Iterator[tuple[str, Figure]]:
     """The sequences on which the trackers differ most, or on which a lone tracker does worst."""
     success = np.array([each.per_sequence("success") for each in scores])
     interest = np.ptp(success, axis=0) if len(scores) > 1 else -success[0]

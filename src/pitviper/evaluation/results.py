@@ -27,7 +27,11 @@ def find_results(folder: Path, sequences: Collection[str]) -> dict[str, dict[str
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     known = {name.lower(): name for name in sequences}
-    readings = {path: _readings(path.stem, known) for path in listing(folder).values() if path.suffix.lower() in SUFFIXES}
+    readings = {
+        path: _readings(path.stem, known)
+        for path in listing(folder).values()
+        if path.suffix.lower() in SUFFIXES
+    }
     # Names hold underscores too, so a file can be read in several ways: take the pattern that most files share.
     votes = Counter(pattern for options in readings.values() for pattern in options)
     found: dict[tuple[str, str], dict[str, Path]] = {}
@@ -37,7 +41,9 @@ def find_results(folder: Path, sequences: Collection[str]) -> dict[str, dict[str
         if pattern is None or (pattern[1] and path.suffix.lower() != ".mat"):
             continue
         if (other := found.setdefault(pattern, {}).setdefault(options[pattern], path)) != path:
-            raise InputError(f"{folder}: {other.name} and {path.name} are both results for {options[pattern]}")
+            raise InputError(
+                f"{folder}: {other.name} and {path.name} are both results for {options[pattern]}"
+            )
     if not found:
         raise InputError(f"{folder}: no result files, such as {next(iter(sequences))}.txt")
     own_name = folder.resolve().name.removesuffix("_tracking_result")
@@ -45,7 +51,9 @@ def find_results(folder: Path, sequences: Collection[str]) -> dict[str, dict[str
     for tracker, files in trackers.items():
         if missing := [name for name in sequences if name not in files]:
             more = f" and {len(missing) - NAMES_LISTED} more" if len(missing) > NAMES_LISTED else ""
-            raise InputError(f"{folder}: {tracker} has no result file for {', '.join(missing[:NAMES_LISTED])}{more}")
+            raise InputError(
+                f"{folder}: {tracker} has no result file for {', '.join(missing[:NAMES_LISTED])}{more}"
+            )
     return trackers
 
 
@@ -81,10 +89,18 @@ def write_result(path: Path, boxes: Floats, protocol: Protocol) -> None:
     boxes = boxes.round(3)
     with replacing(path) as scratch:
         if protocol.result_format == "mat":
-            record = {"res": boxes, "type": "rect", "len": float(len(boxes)), "annoBegin": 1.0, "startFrame": 1.0}
+            record = {
+                "res": boxes,
+                "type": "rect",
+                "len": float(len(boxes)),
+                "annoBegin": 1.0,
+                "startFrame": 1.0,
+            }
             write_mat(scratch, {"results": np.array([record], object)})
         elif protocol.result_format == "json":
-            scratch.write_text(json.dumps({"res": [[] if np.isnan(box[0]) else box for box in boxes.tolist()]}))
+            scratch.write_text(
+                json.dumps({"res": [[] if np.isnan(box[0]) else box for box in boxes.tolist()]})
+            )
         elif protocol.result_format == "corners":
             x, y, w, h = boxes.T
             np.savetxt(scratch, np.column_stack([x, y, x + w, y, x + w, y + h, x, y + h]), "%.3f")

@@ -32,7 +32,10 @@ class Trace:
 
     def boxes(self, declare_absence: bool = False) -> Floats:
         return np.array(
-            [[np.nan] * 4 if declare_absence and each.state == State.LOST else each.box for each in self.results]
+            [
+                [np.nan] * 4 if declare_absence and each.state == State.LOST else each.box
+                for each in self.results
+            ]
         )
 
 
@@ -60,7 +63,9 @@ class Clip:
 
     def __init__(self, sequence: Sequence, seekable: bool) -> None:
         self._sources = {sensor: open_source(path) for sensor, path in sequence.footage.items()}
-        self._loaders = {s: frame_loaders(source) for s, source in self._sources.items()} if seekable else None
+        self._loaders = (
+            {s: frame_loaders(source) for s, source in self._sources.items()} if seekable else None
+        )
 
     def frames(self, run: Run) -> Iterator[Frames]:
         if self._loaders is None:

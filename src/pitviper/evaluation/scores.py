@@ -37,8 +37,14 @@ class Scores:
             protocol,
             list(runs),
             np.array([sum(run.frames for run in own) for own in each], float),
-            {m: np.array([np.mean([run.curves[m] for run in own], 0) for own in each]) for m in protocol.metrics},
-            {m: np.array([np.mean([run.extras[m] for run in own]) for own in each]) for m in each[0][0].extras},
+            {
+                m: np.array([np.mean([run.curves[m] for run in own], 0) for own in each])
+                for m in protocol.metrics
+            },
+            {
+                m: np.array([np.mean([run.extras[m] for run in own]) for own in each])
+                for m in each[0][0].extras
+            },
             {k: names for k, names in attributes.items() if len(names) >= protocol.min_attribute_sequences},
         )
 
@@ -60,7 +66,9 @@ class Scores:
     def among(self, names: Collection[str]) -> dict[str, float]:
         """Every metric, over the named sequences."""
         counts = np.isin(self.sequences, list(names)).astype(float)
-        return {metric: float(self._average(metric, self.per_sequence(metric), counts)) for metric in self.metrics}
+        return {
+            metric: float(self._average(metric, self.per_sequence(metric), counts)) for metric in self.metrics
+        }
 
     def interval(self, metric: str) -> tuple[float, float]:
         """The 95% bootstrap interval over sequences."""

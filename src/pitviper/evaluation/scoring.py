@@ -29,7 +29,9 @@ class Benchmark:
         """`name` is needed only where the layout does not tell. `sensor` keeps one stream and its truth."""
         dataset = read_dataset(Path(folder), benchmark_key(name) if name else None)
         if dataset.benchmark is None:
-            raise InputError(f"{folder}: cannot tell whose data this is; give a benchmark: {', '.join(PROTOCOLS)}")
+            raise InputError(
+                f"{folder}: cannot tell whose data this is; give a benchmark: {', '.join(PROTOCOLS)}"
+            )
         if sensor:
             dataset = replace(dataset, sequences=[sequence.only(sensor) for sequence in dataset.sequences])
         return cls(dataset, PROTOCOLS[dataset.benchmark])
@@ -47,7 +49,9 @@ class Benchmark:
         folders, attributes = list(folders), read_attributes(self.dataset)
         by_start = [self.find(folders, start) for start in ("", *EXTRA_STARTS)[: 4 if four_starts else 1]]
         if len({len(trackers) for trackers in by_start}) > 1:
-            raise InputError(f"{', '.join(EXTRA_STARTS)}: these folders must hold the same trackers as their parent")
+            raise InputError(
+                f"{', '.join(EXTRA_STARTS)}: these folders must hold the same trackers as their parent"
+            )
         scores = []
         for tracker, *files in zip(by_start[0], *(trackers.values() for trackers in by_start), strict=True):
             runs = {
@@ -85,5 +89,7 @@ def score(
     """Score one tracker's folder of results. `Benchmark.score` takes several."""
     scores = Benchmark.open(truth, benchmark, sensor).score([Path(results)], four_starts)
     if len(scores) > 1:
-        raise InputError(f"{results}: holds several trackers ({', '.join(s.tracker for s in scores)}); use Benchmark.score")
+        raise InputError(
+            f"{results}: holds several trackers ({', '.join(s.tracker for s in scores)}); use Benchmark.score"
+        )
     return scores[0]

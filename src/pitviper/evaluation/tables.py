@@ -40,7 +40,10 @@ def by_attribute(scores: list[Scores]) -> list[Table]:
         Table(
             f"{spelled(metric)} by attribute",
             ["Attribute", "Sequences", *(each.tracker for each in scores)],
-            [[name, str(len(attributes[name])), *(f"{v[metric]:.3f}" for v in row)] for name, row in values.items()],
+            [
+                [name, str(len(attributes[name])), *(f"{v[metric]:.3f}" for v in row)]
+                for name, row in values.items()
+            ],
         )
         for metric in scores[0].metrics
         if attributes
@@ -48,7 +51,11 @@ def by_attribute(scores: list[Scores]) -> list[Table]:
 
 
 def by_sequence(scores: list[Scores]) -> Table:
-    columns = {f"{s.tracker}: {spelled(m).lower()}": s.per_sequence(m) for m in scores[0].metrics for s in ranked(scores)}
+    columns = {
+        f"{s.tracker}: {spelled(m).lower()}": s.per_sequence(m)
+        for m in scores[0].metrics
+        for s in ranked(scores)
+    }
     rows = [
         [name, f"{scores[0].frames[i]:.0f}", *(f"{column[i]:.3f}" for column in columns.values())]
         for i, name in enumerate(scores[0].sequences)
@@ -64,10 +71,21 @@ def write_csv(scores: list[Scores], path: Path) -> None:
         writer.writerow(["tracker", "scope", "name", *metrics])
         for each in scores:
             report = each.as_dict()
-            scopes = {"overall": {"": report}, "attribute": report["attributes"], "sequence": report["sequences"]}
+            scopes = {
+                "overall": {"": report},
+                "attribute": report["attributes"],
+                "sequence": report["sequences"],
+            }
             for scope, named in scopes.items():
                 for name, values in named.items():
-                    writer.writerow([_as_text(each.tracker), scope, _as_text(name), *(f"{values[m]:.6f}" for m in metrics)])
+                    writer.writerow(
+                        [
+                            _as_text(each.tracker),
+                            scope,
+                            _as_text(name),
+                            *(f"{values[m]:.6f}" for m in metrics),
+                        ]
+                    )
 
 
 def _as_text(name: str) -> str:

@@ -28,7 +28,9 @@ def draw_box(picture: Image, box: Box, colour: Colour, label: str = "") -> None:
         (width, height), below = cv2.getTextSize(label, *font, round(scale))
         x = max(0, min(left, picture.shape[1] - width))
         y = top - below - 4 if top > height + below + 4 else bottom + height + 5
-        cv2.rectangle(picture, (x - 2, y - height - 1), (x + width + 2, y + below - 1), (20, 20, 20), cv2.FILLED)
+        cv2.rectangle(
+            picture, (x - 2, y - height - 1), (x + width + 2, y + below - 1), (20, 20, 20), cv2.FILLED
+        )
         cv2.putText(picture, label, (x, y), *font, colour, round(scale), cv2.LINE_AA)
 
 
@@ -49,9 +51,16 @@ class SideBySide:
 
     def __call__(self, frames: Frames, results: Sequence[Result]) -> Image:
         self._latest.update(frames)
-        panels = [picture_of(frame, size) for frame, size in zip(self._latest.values(), self._sizes, strict=True)]
+        panels = [
+            picture_of(frame, size) for frame, size in zip(self._latest.values(), self._sizes, strict=True)
+        ]
         for panel, (width, height) in zip(panels, self._sizes, strict=True):
             for identity, result in enumerate(results, 1):
                 box = result.box.scaled(width / self._box_space[1], height / self._box_space[0])
-                draw_box(panel, box, STATE_COLOURS[result.state], f"{identity} {result.state} {result.confidence:.2f}")
+                draw_box(
+                    panel,
+                    box,
+                    STATE_COLOURS[result.state],
+                    f"{identity} {result.state} {result.confidence:.2f}",
+                )
         return np.hstack(panels)

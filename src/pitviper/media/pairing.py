@@ -35,13 +35,19 @@ class Footage:
     def __iter__(self) -> Iterator[Frames]:
         """A stream that has ended, or has no new frame, is left out of a moment."""
         for moment in zip_longest(*map(self._in_step, self.sources.values())):
-            yield {sensor: frame for sensor, frame in zip(self.sources, moment, strict=True) if frame is not None}
+            yield {
+                sensor: frame for sensor, frame in zip(self.sources, moment, strict=True) if frame is not None
+            }
 
     def _in_step(self, source: Source) -> Iterator[Image | None]:
         """Frames pair by order, unless they are videos that differ in both rate and length."""
         lead = self.lead
         timed = isinstance(lead, VideoFile) and isinstance(source, VideoFile)
-        if not timed or math.isclose(source.fps, lead.fps) or (source.length and source.length == lead.length):
+        if (
+            not timed
+            or math.isclose(source.fps, lead.fps)
+            or (source.length and source.length == lead.length)
+        ):
             yield from source
             return
         given = 0

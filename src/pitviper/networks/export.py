@@ -42,7 +42,9 @@ def export(network: RgbtTransformer, record: WeightRecord, folder: Path) -> None
         search_inputs |= {f"{name}_tokens": memory.tokens, f"{name}_pattern": memory.pattern}
     _write_graph(_Search(network), search_inputs, ["scores", "boxes", "descriptors"], folder / SEARCH_GRAPH)
     with replacing(folder / PARAMETERS) as scratch:
-        scratch.write_bytes(safetensors.torch.save({k: v.contiguous() for k, v in network.state_dict().items()}))
+        scratch.write_bytes(
+            safetensors.torch.save({k: v.contiguous() for k, v in network.state_dict().items()})
+        )
     record.write(folder)
 
 
@@ -70,7 +72,9 @@ class _Search(nn.Module):
         recent_pattern: Tensor,
     ) -> tuple[Tensor, ...]:
         settings = self.network.settings
-        found = self.network(crops, slots, Memory(first_tokens, first_pattern), Memory(recent_tokens, recent_pattern))
+        found = self.network(
+            crops, slots, Memory(first_tokens, first_pattern), Memory(recent_tokens, recent_pattern)
+        )
         points = grid.cell_centres(settings.search_px // settings.score_stride_px, settings.score_stride_px)
         before, after = found.distances[0, :, :2], found.distances[0, :, 2:]
         scores = found.scores[0].sigmoid() if settings.score_logits else found.scores[0].clamp(0, 1)

@@ -35,7 +35,9 @@ class Classifier:
         self._settings = settings
         maps, box = samples[0]
         channels, self._side, _ = maps.shape
-        self._shape = tuple(int(np.clip(2 * round((side * settings.extent - 1) / 2) + 1, 3, 9)) for side in (box.h, box.w))
+        self._shape = tuple(
+            int(np.clip(2 * round((side * settings.extent - 1) / 2) + 1, 3, 9)) for side in (box.h, box.w)
+        )
         self._pad = self._shape[0] // 2 * self._side + self._shape[1] // 2
         length = settings.samples * self._side**2
         self._maps = np.zeros((channels, length + 2 * self._pad), np.float32)
@@ -55,7 +57,11 @@ class Classifier:
     def add(self, maps: Floats, box: Box) -> None:
         """Store a sample in place of the oldest that is not from the first frame."""
         s, cells = self._settings, self._side**2
-        slot = self._added if self._added < s.samples else self._kept + (self._added - s.samples) % (s.samples - self._kept)
+        slot = (
+            self._added
+            if self._added < s.samples
+            else self._kept + (self._added - s.samples) % (s.samples - self._kept)
+        )
         self._added += 1
         axis = np.arange(self._side) + 0.5
         across, down = (np.exp(-0.5 * ((axis - at) / s.sigma_cells) ** 2) for at in box.centre)
@@ -87,5 +93,7 @@ class Classifier:
     def _correlate(self, errors: Floats, maps: Floats) -> Floats:
         """The transpose of `_apply`."""
         padded, item = np.pad(errors, 2 * self._pad), errors.itemsize
-        shifted = as_strided(padded[2 * self._pad :], (*self._shape, maps.shape[1]), (-self._side * item, -item, item))
+        shifted = as_strided(
+            padded[2 * self._pad :], (*self._shape, maps.shape[1]), (-self._side * item, -item, item)
+        )
         return np.asarray(shifted.reshape(len(self._filter), -1) @ maps.T)

@@ -18,7 +18,7 @@ FIRST_NUDGES = (0.05, 0.05), (-0.15, -0.15), (0.25, -0.35), (-0.35, 0.25)  # in 
 @dataclass(frozen=True)
 class MemorySettings:
     replace_above: float = 0.85  # the confidence at which a frame becomes the recent one
-    min_gap_frames: int = 1  # between replacements
+    min_gap_frames: int = 3  # between replacements
     keeps_margin: bool = True  # correct boxes by how the network's differed from the first one
 
 

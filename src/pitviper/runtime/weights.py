@@ -24,7 +24,9 @@ class WeightRecord:
     def read(cls, folder: Path) -> "WeightRecord":
         path = folder / RECORD
         if not path.is_file():
-            raise InputError(f"{folder}: not a weights folder (no {RECORD}); `pitviper train --out` writes one")
+            raise InputError(
+                f"{folder}: not a weights folder (no {RECORD}); `pitviper train --out` writes one"
+            )
         try:
             record = json.loads(path.read_bytes())
             version = record["format_version"]
@@ -37,7 +39,9 @@ class WeightRecord:
 
     def write(self, folder: Path) -> None:
         with replacing(folder / RECORD) as scratch:
-            scratch.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n")
+            scratch.write_text(
+                json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"
+            )
 
 
 def graph_path(folder: Path, graph: str) -> Path:

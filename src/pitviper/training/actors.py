@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pitviper.box import Box, Floats
+from pitviper.media.crop import rotation
 from pitviper.media.frames import Frames, Image, Sensor
 from pitviper.training import looks
 from pitviper.training.sprites import PADDING, SIDE_PX, Sprite
@@ -32,7 +33,7 @@ class Pose:
     def moved(self, rng: Generator, amount: float) -> "Pose":
         return Pose(
             self.bend + rng.normal(0, 0.11 * amount, _MESH.shape),
-            self.turn_rad + rng.normal(0, 0.13 * amount),
+            self.turn_rad + np.clip(rng.laplace(0, 0.13 * amount), -0.7, 0.7),
             self.log_stretch + rng.normal(0, 0.22 * amount),
             self.mirrored ^ (rng.random() < 0.3 * amount**2),
         )
@@ -63,9 +64,8 @@ class Actor:
         half = np.array([stretch, 1 / stretch]) * size_px / 2
         reach = half * STAGE + abs(pose.turn_rad) * half[::-1] * 0.6
         width, height = (int(side) for side in np.maximum(2 * reach, 5))
-        cos, sin = np.cos(pose.turn_rad), np.sin(pose.turn_rad)
         # Resizing puts a mesh's outer nodes a tenth of the way in from the edge.
-        places = (_MESH * reach * 0.8) @ np.array([[cos, sin], [-sin, cos]]) / half + pose.bend
+        places = (_MESH * reach * 0.8) @ rotation(-pose.turn_rad) / half + pose.bend
         places[..., 0] *= -1 if pose.mirrored else 1
         mesh = ((places / PADDING + 1) * SIDE_PX / 2 - 0.5).astype(np.float32)
         lookup = cv2.resize(mesh, (width, height))
@@ -76,12 +76,12 @@ class Actor:
         alpha = bent(self.sprite.alpha)
         left, top = round(centre[0] - width / 2), round(centre[1] - height / 2)
         for sensor, image in canvas.items():
-            _blend(image, bent(self.sprite.planes[sensor]), alpha * self.opacity[sensor], left, top)
+            blend(image, bent(self.sprite.planes[sensor]), alpha * self.opacity[sensor], left, top)
         x, y, w, h = cv2.boundingRect((alpha > 0.35).view(np.uint8))
         return Box(left + x, top + y, w, h) if w * h > 3 else Box.around(*centre, *2 * half)
 
 
-def _blend(image: Image, patch: Image, alpha: Image, left: int, top: int) -> None:
+def blend(image: Image, patch: Image, alpha: Image, left: int, top: int) -> None:
     under = image[max(top, 0) : max(top + len(alpha), 0), max(left, 0) : max(left + alpha.shape[1], 0)]
     if under.size:
         y, x = max(-top, 0), max(-left, 0)
@@ -103,7 +103,9 @@ def _occluder_mask(seed: int) -> Image:
     x, y = np.meshgrid(*[np.linspace(-1, 1, MASK_PX)] * 2)
     lump = np.clip((0.8 + 0.1 * clouds(6) - np.hypot(x, y)) * 12, 0, 1)
     if seed % 4 < 2:
-        mask = lump * np.clip((clouds(rng.integers(14, 36)) + 0.5 * clouds(6) + rng.uniform(-0.4, 0.7)) * 2, 0, 1)
+        mask = lump * np.clip(
+            (clouds(rng.integers(14, 36)) + 0.5 * clouds(6) + rng.uniform(-0.4, 0.7)) * 2, 0, 1
+        )
     elif seed % 4 == 2:
         angle = rng.normal(0, 0.25) + rng.choice([0, 0, np.pi / 2])
         across = x * np.cos(angle) + y * np.sin(angle)
@@ -115,14 +117,21 @@ def _occluder_mask(seed: int) -> Image:
     return np.asarray(mask, np.float32)
 
 
-def occlude(rng: Generator, canvas: Canvas, texture: Frames, target: Box) -> float:
-    """Draw an occluder made of `texture` near the target, and return the share of it that is covered."""
+def occlude(rng: Generator, canvas: Canvas, texture: Frames, target: Box, most: float) -> float:
+    """Show `texture` through a mask near the target, unless that covers more than `most` of it.
+
+    Returns the share that is covered.
+    """
     side = len(next(iter(canvas.values())))
     span = int(min(target.size * rng.uniform(1.2, 3), side))
-    left, top = (np.array(target.centre) + rng.normal(0, 0.5, 2) * target[2:] - span / 2).astype(int)
-    alpha = cv2.resize(_occluder_mask(int(rng.integers(512))), (span, span))
+    left, top = (np.array(target.centre) + rng.normal(0, 0.45, 2) * target[2:] - span / 2).astype(int)
+    mask = np.zeros((side, side), np.float32)
+    shape = cv2.resize(_occluder_mask(int(rng.integers(512))), (span, span))
+    blend(mask, np.ones_like(shape), shape, left, top)
+    x, y, w, h = (round(value) for value in target)
+    cover = min(1.0, float(mask[max(y, 0) : y + h, max(x, 0) : x + w].sum()) / (target.w * target.h))
+    if cover > most:
+        return 0.0
     for sensor, image in canvas.items():
-        _blend(image, texture[sensor][:span, :span], alpha, left, top)
-    x, y = round(target.x - left), round(target.y - top)
-    over = alpha[max(y, 0) : max(y + round(target.h), 0), max(x, 0) : max(x + round(target.w), 0)]
-    return float(over.sum()) / (target.w * target.h)
+        blend(image, texture[sensor], mask, 0, 0)
+    return cover

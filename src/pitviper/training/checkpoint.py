@@ -51,4 +51,6 @@ def _check_same_run(path: Path, saved: dict[str, object], recipe: Recipe) -> Non
     """Only the length of a run may change."""
     wanted = json.loads(json.dumps(asdict(recipe)))
     if changed := [key for key in saved if key != "steps" and saved[key] != wanted.get(key)]:
-        raise InputError(f"{path}: is from a run with another {', '.join(changed)}; choose a new --out folder")
+        raise InputError(
+            f"{path}: is from a run with another {', '.join(changed)}; choose a new --out folder"
+        )

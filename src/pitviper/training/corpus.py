@@ -75,8 +75,12 @@ class Corpus:
 
     def _add_still(self, still: Still) -> None:
         picture = partial(_load, tuple(still.files.items()))
-        things = [thing for thing in still.things if min(thing.box[2:]) > 2 and thing.box.size >= MIN_TARGET_PX]
-        tracks = [Track([picture], np.array([thing.box]), np.zeros(1, int), thing.category) for thing in things]
+        things = [
+            thing for thing in still.things if min(thing.box[2:]) > 2 and thing.box.size >= MIN_TARGET_PX
+        ]
+        tracks = [
+            Track([picture], np.array([thing.box]), np.zeros(1, int), thing.category) for thing in things
+        ]
         self._add_scene(f"{_kind(still.files)} stills", tracks, [picture])
         for thing in things:
             if thing.outlines:

@@ -25,7 +25,11 @@ def _curve(levels: Image) -> Filter:
 def derive_thermal(rng: Generator) -> Filter:
     """Plausible heat from colour: the edges stay, but which side is brighter is a matter of chance."""
     mix = rng.dirichlet(np.ones(3))[None] + rng.normal(0, 0.15, (1, 3))
-    knots = rng.uniform(0, 255, 4) if rng.random() < 0.4 else np.sort(rng.uniform(0, 255, 4))[:: rng.choice([-1, 1])]
+    knots = (
+        rng.uniform(0, 255, 4)
+        if rng.random() < 0.4
+        else np.sort(rng.uniform(0, 255, 4))[:: rng.choice([-1, 1])]
+    )
     knots = knots.mean() + (knots - knots.mean()) * max(1, 90 / (np.ptp(knots) + 1))
     curve = _curve(np.interp(LEVELS, np.linspace(0, 255, 4), knots))
     return lambda image: curve(cv2.transform(image, mix / mix.sum()))

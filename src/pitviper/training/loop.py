@@ -30,7 +30,13 @@ LOG = "losses.csv"
 
 
 def train(
-    recipe: Recipe, data: Iterable[Path], out: Path, progress: Progress = silent, *, threads: int = 1, pretrained: bool = True
+    recipe: Recipe,
+    data: Iterable[Path],
+    out: Path,
+    progress: Progress = silent,
+    *,
+    threads: int = 1,
+    pretrained: bool = True,
 ) -> WeightRecord:
     """Train, export to `out` and validate. Where `out` has a checkpoint, go on from it."""
     resuming = (out / checkpoint.CHECKPOINT).exists()
@@ -50,13 +56,19 @@ def train(
     _fit(network, optimiser, Batches(corpus, recipe), done, out, progress)
 
     progress(0, None, "exporting")
-    facts: dict[str, Any] = {"recipe": asdict(recipe), "scenes": {k: len(v) for k, v in corpus.tracks.items()}}
+    facts: dict[str, Any] = {
+        "recipe": asdict(recipe),
+        "scenes": {k: len(v) for k, v in corpus.tracks.items()},
+    }
     del facts["recipe"]["network"]
     record = WeightRecord(recipe.network, facts)
     export(network, record, out)
     if corpus.held_out:
         [measured] = bench({"": corpus.held_out}, {"": Tracker("transformer", weights=out)}, progress)
-        facts["validation"] = {"clips": [s.name for s in corpus.held_out], "success": round(measured.success, 4)}
+        facts["validation"] = {
+            "clips": [s.name for s in corpus.held_out],
+            "success": round(measured.success, 4),
+        }
         record.write(out)
     return record
 

@@ -48,7 +48,9 @@ def losses(prediction: Prediction, batch: Batch, recipe: Recipe) -> dict[str, Te
     distances = grid.edge_distances(boxes, points)
     near = (grid.centre_offsets(boxes, points).abs() < BOX_CELL_REACH_PX).all(-1)
     weights = labels * near * (distances > 0).all(-1)
-    box = ((1 - generalised_overlap(prediction.distances, distances)) * weights).sum() / (weights.sum() + 1e-6)
+    box = ((1 - generalised_overlap(prediction.distances, distances)) * weights).sum() / (
+        weights.sum() + 1e-6
+    )
 
     terms = {"score": score, "box": box}
     total = recipe.score_weight * score + recipe.box_weight * box

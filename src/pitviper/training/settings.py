@@ -14,9 +14,9 @@ class SampleSettings:
             "visible video": 3.5,
             "thermal video": 1.2,
             "paired video": 6.0,
-            "visible stills": 3.5,
-            "thermal stills": 1.2,
-            "paired stills": 1.5,
+            "visible stills": 3.0,
+            "thermal stills": 1.0,
+            "paired stills": 1.3,
         }
     )
     backdrop_mix: dict[str, float] = field(  # relative weights of the scenery behind staged targets
@@ -29,7 +29,9 @@ class SampleSettings:
             "paired stills": 3.0,
         }
     )
-    staged: float = 0.42  # a cut-out object moves through another picture
+    staged: float = 0.48  # a cut-out object moves through another picture
+    transformed: float = 0.25  # of staged thermal targets: it had quite another shape in the first frame
+    moved_surroundings: float = 0.6  # of stills: the target is remembered in front of another part of them
     look_alikes: float = 0.7
     occluded: float = 0.35
     absent: float = 0.08

@@ -1,0 +1,80 @@
+"""Suggesting where in the whole frame a lost target may be, for the other observers to judge."""
+
+import math
+
+import cv2
+import numpy as np
+
+from pitviper.box import Box, Floats
+from pitviper.media.frames import Frames, to_grey
+from pitviper.media.view import View
+
+TARGET_PX = 8  # the target's size in the coarse pictures that are matched
+PATCH_PX = 14
+WINDOW_PX = 224  # of the part of the frame that one call covers: 28 target sizes
+PLACES_TRIED = 4  # in turn, best first, so that one false match cannot hide the target
+
+
+class Finder:
+    """Correlates small grey patches of the target with a window of the frame, at a fixed cost a call."""
+
+    def __init__(self, view: View, box: Box) -> None:
+        self._first = self._recent = _patches(view, box)
+        self._calls = 0
+
+    def remember(self, view: View, box: Box) -> None:
+        self._recent = {**self._recent, **_patches(view, box)}
+        self._calls = 0
+
+    def suggest(self, view: View, expected: Box) -> Box:
+        """A box of the expected size, away from the expected place, which is searched anyway."""
+        pixel = expected.size / TARGET_PX
+        windows = _windows(view.size, expected, pixel * WINDOW_PX)
+        # Every other call looks around the expected place; the rest sweep the frame.
+        turn, sweeping = divmod(self._calls, 2 if len(windows) > 1 else 1)
+        window = windows[1 + turn % (len(windows) - 1)] if sweeping else windows[0]
+        visit = turn // (len(windows) - 1) if sweeping else turn
+        self._calls += 1
+
+        side_px = max(round(window.w / pixel), PATCH_PX)
+        patches = (self._recent, self._first)[visit // PLACES_TRIED % 2]
+        fit = sum(_match(to_grey(image), patches[s]) for s, image in view.crops(window, side_px).items())
+        origin = np.array(window[:2]) + PATCH_PX / 2 * pixel
+        right, bottom = np.ceil((view.size - origin) / pixel).astype(int).clip(1)
+        fit = np.ascontiguousarray(fit[:bottom, :right])
+        place = (expected.centre - origin) / pixel
+        for _ in range(1 + visit % PLACES_TRIED):
+            cv2.circle(fit, (round(place[0]), round(place[1])), TARGET_PX, -math.inf, cv2.FILLED)
+            place = np.array(cv2.minMaxLoc(fit)[3])
+        return Box.around(*origin + place * pixel, expected.w, expected.h)
+
+
+def _patches(view: View, box: Box) -> Frames:
+    crops = view.crops(box.square(PATCH_PX / TARGET_PX), 2 * PATCH_PX)
+    return {
+        s: cv2.resize(to_grey(image), (PATCH_PX,) * 2, interpolation=cv2.INTER_AREA)
+        for s, image in crops.items()
+    }
+
+
+def _match(image, patch) -> Floats:
+    """Normalised correlation, damped where the picture has far less contrast than the patch."""
+    pixels, pattern = image.astype(np.float32), patch - np.float32(patch.mean())
+    inner = np.s_[PATCH_PX // 2 : 1 - PATCH_PX // 2, PATCH_PX // 2 : 1 - PATCH_PX // 2]
+    size = PATCH_PX, PATCH_PX
+    variance = (cv2.sqrBoxFilter(pixels, -1, size) - cv2.boxFilter(pixels, -1, size) ** 2)[inner]
+    return (
+        cv2.matchTemplate(pixels, pattern, cv2.TM_CCORR) * (2 / pattern.size) / (variance + pattern.var() + 1)
+    )
+
+
+def _windows(frame_size: tuple[int, int], expected: Box, side: float) -> list[Box]:
+    """One around the expected place, then those that tile the frame if it takes more than one."""
+    border = expected.size / 2
+    extent = np.add(frame_size, 2 * border)
+    if side >= extent.max():
+        return [Box(-border, -border, extent.max(), extent.max())]
+    last = np.maximum(extent - side, 0)
+    near = np.clip(np.add(expected.centre, border - side / 2), 0, last)
+    xs, ys = (np.linspace(0, end, 1 + math.ceil(end / (side * 0.9))) for end in last)
+    return [Box(x - border, y - border, side, side) for x, y in [near, *((x, y) for y in ys for x in xs)]]

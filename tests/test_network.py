@@ -1,0 +1,134 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from pitviper import Box, InputError, Tracker
+from pitviper.media.view import View
+from pitviper.networks import grid
+from pitviper.networks.export import load_network
+from pitviper.networks.settings import NetworkSettings
+from pitviper.networks.transformer import RgbtTransformer
+from pitviper.runtime.network import Network, stack_crops
+from pitviper.runtime.weights import SHIPPED
+from pitviper.training.losses import generalised_overlap, hinge_loss
+
+BOX = Box(28, 7, 24, 66)
+PAPER_FORM = NetworkSettings(
+    backbone="resnet18",
+    frozen_layers=("conv1", "bn1", "layer1"),
+    memory_px=96,
+    search_px=96,
+    normalise_contrast=False,
+    pre_norm=False,
+    joint_encoder=True,
+    reduction_kernel=3,
+    fine_width=0,
+    score_logits=False,
+)
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    from pitviper.cli.train import export
+
+    folder = tmp_path_factory.mktemp("exported")
+    export(out=folder)
+    return folder
+
+
+@pytest.mark.parametrize("sensors", [("thermal",), ("visible",), ("visible", "thermal")])
+@pytest.mark.parametrize("fresh", [False, True])
+def test_onnx_graphs_agree_with_pytorch(scene, exported, sensors, fresh):
+    frames, truth = scene
+    first, recent, test = (
+        View({s: frames[i][s] for s in sensors}, (640, 512)).crops(truth[i].square(side / 40), side)
+        for i, side in ((0, 80), (9, 80), (20, 160))
+    )
+    runtime = Network(exported if fresh else SHIPPED, threads=1)
+    found = runtime.search(test, runtime.remember(first, BOX), runtime.remember(recent, BOX))
+
+    network = load_network(SHIPPED)
+    first, recent, test = (
+        [torch.from_numpy(each) for each in stack_crops(crops)] for crops in (first, recent, test)
+    )
+    with torch.no_grad():
+        wanted = network(
+            *test, *(network.remember(*crops, torch.tensor([BOX]).float()) for crops in (first, recent))
+        )
+    assert found.scores.max() > 0.5
+    assert found.scores == pytest.approx(wanted.scores[0].sigmoid().numpy(), abs=1e-4)
+    distances = grid.edge_distances(torch.from_numpy(found.boxes), grid.cell_centres(20, 8)).diagonal().T
+    assert distances.numpy() == pytest.approx(wanted.distances[0].numpy(), abs=0.01)
+    assert found.descriptors == pytest.approx(wanted.descriptors.numpy(), abs=1e-4)
+
+
+def test_graphs_do_not_hold_the_paths_of_their_maker(exported):
+    for graph in [*exported.glob("*.onnx"), *SHIPPED.glob("*.onnx")]:
+        assert b"transformer.py" not in graph.read_bytes()
+
+
+def test_in_the_papers_form_the_recent_frame_changes_scores_and_not_boxes():
+    torch.manual_seed(0)
+    network, slots, box = (
+        RgbtTransformer(PAPER_FORM).eval(),
+        torch.tensor([[0, 1]]),
+        torch.tensor([BOX]).float(),
+    )
+    first, recent, other, test = torch.randint(256, (4, 2, 96, 96, 3), dtype=torch.uint8)
+    with torch.no_grad():
+        a, b = (
+            network(test, slots, *(network.remember(c, slots, box) for c in (first, r)))
+            for r in (recent, other)
+        )
+    assert a.scores.shape == (1, 36)
+    assert not torch.equal(a.scores, b.scores)
+    assert torch.equal(a.distances, b.distances)
+
+
+def test_a_sample_is_unmoved_by_the_others_in_its_batch():
+    torch.manual_seed(0)
+    network = RgbtTransformer(replace(NetworkSettings(), search_px=80)).eval()
+    crops, boxes = (
+        torch.randint(256, (3, 80, 80, 3), dtype=torch.uint8),
+        torch.tensor([[20.0, 20, 40, 40], BOX]),
+    )
+
+    def scores(crops, slots, boxes):
+        memory = network.remember(crops, torch.tensor(slots), boxes)
+        return network(crops, torch.tensor(slots), memory, memory).scores[-1]
+
+    assert torch.allclose(
+        scores(crops, [[0, 1], [-1, 2]], boxes), scores(crops[2:], [[-1, 0]], boxes[1:]), atol=1e-4
+    )
+
+
+def test_the_hinge_forgives_only_negative_background():
+    assert (
+        hinge_loss(torch.tensor([-1.0, 0.5, 0.5, -1.0]), torch.tensor([0.0, 0.04, 1.0, 1.0]))
+        == (0.25 + 0.25 + 4) / 4
+    )
+
+
+def test_generalised_overlap_of_known_boxes():
+    square, shifted = torch.tensor([1.0, 1, 1, 1]), torch.tensor([0.0, 0, 2, 2])
+    assert generalised_overlap(square, square) == 1
+    assert generalised_overlap(square, shifted).item() == pytest.approx(1 / 7 - 2 / 9)
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("model.json", json.dumps({"format_version": 2}), "needs a newer pitviper"),
+        ("model.json", "{", "damaged"),
+        ("search.onnx", "junk", "damaged"),
+    ],
+)
+def test_weights_that_cannot_be_used_say_why(tmp_path, file, content, message):
+    folder = shutil.copytree(SHIPPED, tmp_path / "weights")
+    (folder / file).write_text(content)
+    with pytest.raises(InputError, match=message):
+        Tracker(weights=folder).init((1, 1, 9, 9), thermal=np.zeros((32, 32)))
