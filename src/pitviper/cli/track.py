@@ -27,7 +27,7 @@ def track(
         list[str] | None,
         typer.Option(
             metavar="X,Y,W,H",
-            help="The object in the first frame, in visible pixels if there is a visible stream. Repeat for more.",
+            help="The object in the first frame (the visible one of a pair). Repeat for more objects.",
         ),
     ] = None,
     thermal: Annotated[Path | None, typer.Option(help=f"A thermal {SOURCE_HELP}")] = None,

@@ -38,15 +38,25 @@ def _parse(text: str, path: Path) -> Floats:
     first = next((i for i, line in enumerate(plain) if _STARTS_WITH_NUMBERS.match(line)), None)
     if first is None:
         raise InputError(f"{path}: holds no rows of numbers")
-    lines = text.splitlines()
     _check_header(plain[:first], path)
-    if _OTHER_SEPARATOR.search(lines[first]) and "," in text:  # then commas inside a number are decimal
-        plain = re.sub(r"(?<=\d),(?=\d)", ".", text).translate(_TO_SPACES).splitlines()
-    elif '"' in text:
-        plain = re.sub(r'"(-?\d+),(\d+)"', r"\1.\2", text).translate(_TO_SPACES).splitlines()
+    plain[first:] = _with_decimal_points(text.splitlines()[first:], path).translate(_TO_SPACES).splitlines()
     with suppress(ValueError):
-        return np.loadtxt(plain[first:], ndmin=2)
+        return np.loadtxt(plain[first:], ndmin=2, comments=None)
     return _parse_line_by_line(plain, first, path)
+
+
+def _with_decimal_points(lines: list[str], path: Path) -> str:
+    """A comma between digits is decimal where quotes or another separator part the columns."""
+    text = "\n".join(lines)
+    if "," not in text or not (_OTHER_SEPARATOR.search(lines[0]) or '"' in text):
+        return text
+    numbers = re.compile(r"[\d.]+,[\d.,]+" if _OTHER_SEPARATOR.search(lines[0]) else r'"-?[\d.]+,[\d.]+"')
+    found = numbers.findall(text)
+    if found and ("." in text or all(re.fullmatch(r'"?-?[1-9]\d?,\d{3}"?', each) for each in found)):
+        raise InputError(
+            f"{path}: cannot tell decimals from thousands in {found[0]}; save it without grouping"
+        )
+    return numbers.sub(lambda number: number[0].replace(",", "."), text)
 
 
 def _check_header(titles: list[str], path: Path) -> None:
@@ -60,7 +70,7 @@ def _check_header(titles: list[str], path: Path) -> None:
             raise InputError(
                 f"{path}, line {number}: the columns are {' '.join(names)}; they must be x y w h"
             )
-        if sum(bool(re.fullmatch(_NUMBER, name)) for name in names) >= 3 and len(names) in (4, 8):
+        if sum(bool(re.fullmatch(_NUMBER, name)) for name in names) >= 3 and not line.startswith("# "):
             raise InputError(f"{path}, line {number}: {line.strip()!r} is not a row of numbers")
 
 
@@ -68,7 +78,7 @@ def _parse_line_by_line(lines: list[str], first: int, path: Path) -> Floats:
     """The slow way, which can name a bad line. Complex values and lone numbers (no box) become NaN."""
     rows: dict[int, list[float]] = {}
     for number, line in enumerate(lines[first:], first + 1):
-        words = line.partition("#")[0].split()
+        words = line.partition("# ")[0].split()
         try:
             if words:
                 rows[number] = [np.nan if _COMPLEX.fullmatch(word) else float(word) for word in words]

@@ -1,6 +1,5 @@
 """Recognising a data set from its folders, as each benchmark distributes it."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -99,9 +98,8 @@ def _sequence(folder: Path, layout: str, labels: dict[Sensor, Path]) -> Sequence
         truth = dict(zip(footage, truth.values(), strict=True))
     elif footage and len(truth) > len(footage):
         truth = {sensor: truth[sensor] for sensor in footage}
-    return Sequence(
-        Path(os.path.abspath(folder)).name, footage, truth, VTUAV_LABEL_STEP if layout == "vtuav" else 1
-    )
+    name = folder.resolve().name if folder.name in ("", "..") else folder.name
+    return Sequence(name, footage, truth, VTUAV_LABEL_STEP if layout == "vtuav" else 1)
 
 
 def _refine(layout: str, root: Path, sample: Sequence) -> str | None:

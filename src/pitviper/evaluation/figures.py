@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import islice
+from typing import Any, Final
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -18,9 +19,9 @@ from pitviper.media.tone import to_8_bit
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers; dashes tell them apart in grey.
 COLOURS = ("#D55E00", "#0072B2", "#E69F00", "#CC79A7", "#56B4E9", "#009E73", "#555555")
-DASHES = ("-", "--", "-.", ":")
+DASHES: Final = ("-", "--", "-.", ":")
 TRUTH_COLOUR = "#00e040"
-STYLE = {"pdf.fonttype": 42, "font.size": 9, "text.parse_math": False, "savefig.dpi": 250}
+STYLE: dict[Any, Any] = {"pdf.fonttype": 42, "font.size": 9, "text.parse_math": False, "savefig.dpi": 250}
 THRESHOLD_NAMES = {
     "overlap": "Overlap threshold",
     "distance": "Centre error threshold (pixels)",

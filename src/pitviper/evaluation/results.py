@@ -32,7 +32,7 @@ def find_results(folder: Path, sequences: Collection[str]) -> dict[str, dict[str
         for path in listing(folder).values()
         if path.suffix.lower() in SUFFIXES
     }
-    # Names hold underscores too, so a file can be read in several ways: take the pattern that most files share.
+    # Names hold underscores too, so a file may read in several ways: take the pattern that most share.
     votes = Counter(pattern for options in readings.values() for pattern in options)
     found: dict[tuple[str, str], dict[str, Path]] = {}
     for path, options in readings.items():
@@ -78,7 +78,11 @@ def read_result(path: Path, protocol: Protocol) -> Floats:
 def _mat_rows(path: Path) -> Floats:
     results = read_mat(path).get("results")
     first = results[0] if isinstance(results, list) else results
-    if not isinstance(first, dict) or first.get("type") != "rect" or np.shape(first.get("res"))[-1:] != (4,):
+    if (
+        not isinstance(first, dict)
+        or first.get("type") != "rect"
+        or np.shape(first.get("res", ()))[-1:] != (4,)
+    ):
         raise InputError(f"{path}: needs results{{1}}.res with a box on each row, and type 'rect'")
     return np.asarray(first["res"], float).reshape(-1, 4)
 

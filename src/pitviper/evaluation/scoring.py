@@ -32,9 +32,10 @@ class Benchmark:
             raise InputError(
                 f"{folder}: cannot tell whose data this is; give a benchmark: {', '.join(PROTOCOLS)}"
             )
+        protocol = PROTOCOLS[dataset.benchmark]
         if sensor:
             dataset = replace(dataset, sequences=[sequence.only(sensor) for sequence in dataset.sequences])
-        return cls(dataset, PROTOCOLS[dataset.benchmark])
+        return cls(dataset, protocol)
 
     def find(self, folders: Iterable[Path], start: str = "") -> dict[str, dict[str, Path]]:
         """Each tracker's result file for each sequence."""

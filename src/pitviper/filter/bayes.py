@@ -23,7 +23,10 @@ class FilterSettings:
     tracking_from: float = 0.5
     size_rate: float = 0.1  # the share of a measured change of size that is taken each frame
     aspect_rate: float = 0.1
-    anchor: float = 0.005
+    anchor: float = 0.01
+    anchor_clip: float = 0.3
+    surge: float = 0.5
+    sharp_px: float = 30
     velocity_rate: float = 0.1
     coast: float = 0.95
     merge_overlap: float = 0.6
@@ -82,7 +85,9 @@ class BayesFilter:
             return change.mean() * a + (change - change.mean()) * b
 
         change = rated(np.log(measured[2:] / self.box[2:]), s.size_rate, s.aspect_rate) * confidence**s.power
-        change += s.anchor * np.log(self._first / self.box[2:])
+        change *= min(1, self.box.size / s.sharp_px) ** 2
+        change += s.anchor * np.log(self._first / self.box[2:]).clip(-s.anchor_clip, s.anchor_clip)
+        raw = np.log(measured[2:] / self.box[2:]); change += s.surge * raw * abs(raw).clip(0, .5) * confidence**s.power
         self._place(self.box.centre + gain * innovation, self.box[2:] * np.exp(change))
         return Result(
             self.box, confidence, State.TRACKING if confidence >= s.tracking_from else State.UNCERTAIN

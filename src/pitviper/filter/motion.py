@@ -9,7 +9,7 @@ from pitviper.box import Box, Floats, centres
 
 
 def relative_shifts(previous: Box, boxes: Floats) -> Floats:
-    """Eq. 10: the state of each of (K, 4) boxes, as its centre's (K, 2) shift over the previous box's sides."""
+    """Eq. 10: the states of (K, 4) boxes, as their centres' (K, 2) shifts over the previous box's sides."""
     shifts: Floats = (centres(boxes) - previous.centre) / previous[2:]
     return shifts
 

@@ -10,7 +10,6 @@ from pitviper.media.view import View
 SIDE_PX = 96
 MIN_RESPONSE = 0.15  # a weaker correlation peak is not a shift of the whole picture
 STILL_BELOW_PX = 0.15
-BLANK_RANGE = 2  # an 8-bit picture with no greater range shows nothing
 _WINDOW = cv2.createHanningWindow((SIDE_PX, SIDE_PX), cv2.CV_32F)
 
 
@@ -21,13 +20,11 @@ class CameraWatch:
         self._last = {sensor: _thumbnail(frame) for sensor, frame in view.frames.items()}
 
     def step(self, view: View) -> tuple[View, Floats]:
-        """The view without a camera that is blank or frozen while the other works, and the shift in pixels."""
+        """The view less a camera that is blank or frozen while the other works, and its shift in pixels."""
         now = {sensor: _thumbnail(frame) for sensor, frame in view.frames.items()}
         working = list(now)
         if len(now) > 1:
-            working = [
-                s for s in now if view.frames[s].dtype != np.uint8 or np.ptp(now[s]) > BLANK_RANGE
-            ] or working
+            working = [s for s in now if np.ptp(now[s]) > 0] or working
             working = [s for s in working if not np.array_equal(now[s], self._last[s])] or working
         shift, response = max(
             (self._shift(sensor, now[sensor]) for sensor in working), key=lambda found: found[1]

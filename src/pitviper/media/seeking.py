@@ -21,4 +21,4 @@ def frame_loaders(frames: Iterable[Image]) -> list[Callable[[], Image]]:
             scratch.write(np.ascontiguousarray(frame).data)
         scratch.flush()
         stored = np.memmap(scratch, np.uint8, "r")
-    return [partial(np.ndarray, shape, dtype, stored, offset) for shape, dtype, offset in places]
+    return [partial(np.asarray, np.ndarray(shape, dtype, stored, offset)) for shape, dtype, offset in places]

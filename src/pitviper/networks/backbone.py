@@ -1,6 +1,6 @@
 """The feature extractor that both sensors share."""
 
-from typing import Self
+from typing import Any, Self
 
 import timm
 import torch
@@ -19,7 +19,7 @@ class Backbone(nn.Module):
     def __init__(self, settings: NetworkSettings, pretrained: bool) -> None:
         super().__init__()
         self.normalise_contrast = settings.normalise_contrast
-        self.body = timm.create_model(settings.backbone, pretrained=pretrained)
+        self.body: Any = timm.create_model(settings.backbone, pretrained=pretrained)
         levels = {level["reduction"]: (i, level["num_chs"]) for i, level in enumerate(self.body.feature_info)}
         (fine, self.fine_channels), (coarse, self.coarse_channels) = levels[8], levels[16]
         self.levels = [fine, coarse]

@@ -49,4 +49,4 @@ class Matcher(nn.Module):
         similarity = cells.transpose(1, 2) @ (remembered * self.log_sharpness.exp()).transpose(1, 2)
         votes = (F.softmax(similarity, -1) @ meaning).transpose(1, 2)
         cues = torch.cat([rigid, on_target.amax(1, keepdim=True), votes], 1)
-        return cues.unflatten(2, (side, side))
+        return torch.unflatten(cues, 2, (side, side))

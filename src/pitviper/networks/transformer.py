@@ -130,7 +130,7 @@ def _to_tokens(features: Tensor) -> Tensor:
 
 
 def _to_map(tokens: Tensor, side: int) -> Tensor:
-    return tokens.transpose(1, 2).unflatten(2, (side, side))
+    return torch.unflatten(tokens.transpose(1, 2), 2, (side, side))
 
 
 def _respond(model: Tensor, features: Tensor) -> Tensor:

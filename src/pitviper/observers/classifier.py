@@ -1,27 +1,29 @@
 """A linear classifier, learned while tracking, that tells this target from its own surroundings."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
+from threadpoolctl import ThreadpoolController
 
 from pitviper.box import Box, Floats
+
+# Sharing products this small between threads gains nothing, and is many times slower on a busy machine.
+_one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
 
 
 @dataclass(frozen=True)
 class ClassifierSettings:
     weight: float = 0.5
-    mode: str = "sum"
     samples: int = 16
     sample_every: int = 5
-    learn_from: float = 0.5
     first_steps: int = 10
     steps: int = 2
     ridge: float = 0.01
     sigma_cells: float = 1.0
     emphasis: float = 3.0
     extent: float = 1.0
-    forgetting: float = 0.0
 
 
 class Classifier:
@@ -45,16 +47,21 @@ class Classifier:
         self._filter = np.zeros((self._shape[0] * self._shape[1], channels), np.float32)
         self._kept, self._added = len(samples), 0
         for sample in samples:
-            self.add(*sample)
-        self.fit(settings.first_steps)
+            self._add(*sample)
+        self._fit(settings.first_steps)
 
     def score(self, maps: Floats) -> Floats:
         """(cells,) about 1 on the target and 0 or less elsewhere."""
         padded = np.zeros((len(maps), self._side**2 + 2 * self._pad), np.float32)
         padded[:, self._pad : -self._pad] = maps.reshape(len(maps), -1)
-        return self._apply(self._filter, padded)
+        with _one_thread():
+            return self._apply(self._filter, padded)
 
-    def add(self, maps: Floats, box: Box) -> None:
+    def learn(self, maps: Floats, box: Box) -> None:
+        self._add(maps, box)
+        self._fit(self._settings.steps)
+
+    def _add(self, maps: Floats, box: Box) -> None:
         """Store a sample in place of the oldest that is not from the first frame."""
         s, cells = self._settings, self._side**2
         slot = (
@@ -70,19 +77,22 @@ class Classifier:
         self._maps[:, self._pad :][:, place] = maps.reshape(-1, cells)
         self._labels[place], self._weights[place] = label, 1 + s.emphasis * label
 
-    def fit(self, steps: int) -> None:
+    def _fit(self, steps: int) -> None:
         count = min(self._added, self._settings.samples)
         length = count * self._side**2
         maps, labels = self._maps[:, : length + 2 * self._pad], self._labels[:length]
         ridge = self._settings.ridge * count * len(self._filter)
-        scores = self._apply(self._filter, maps)
-        for _ in range(steps):
-            weights = self._weights[:length] * ((labels > 0.05) | (scores > 0))  # the hinge of RGB-T Eq. 13
-            gradient = self._correlate(weights * (scores - labels), maps) + ridge * self._filter
-            change, slope = self._apply(gradient, maps), float(np.vdot(gradient, gradient))
-            step = slope / (float(weights @ change**2) + ridge * slope + 1e-12)
-            self._filter -= step * gradient
-            scores -= step * change
+        with _one_thread():
+            scores = self._apply(self._filter, maps)
+            for _ in range(steps):
+                weights = self._weights[:length] * (
+                    (labels > 0.05) | (scores > 0)
+                )  # the hinge of RGB-T Eq. 13
+                gradient = self._correlate(weights * (scores - labels), maps) + ridge * self._filter
+                change, slope = self._apply(gradient, maps), float(np.vdot(gradient, gradient))
+                step = slope / (float(weights @ change**2) + ridge * slope + 1e-12)
+                self._filter -= step * gradient
+                scores -= step * change
 
     def _apply(self, kernel: Floats, maps: Floats) -> Floats:
         products = kernel @ maps

@@ -1,12 +1,13 @@
 """Suggesting where in the whole frame a lost target may be, for the other observers to judge."""
 
 import math
+from itertools import product
 
 import cv2
 import numpy as np
 
-from pitviper.box import Box, Floats
-from pitviper.media.frames import Frames, to_grey
+from pitviper.box import Box
+from pitviper.media.frames import Frames, Image, to_grey
 from pitviper.media.view import View
 
 TARGET_PX = 8  # the target's size in the coarse pictures that are matched
@@ -38,7 +39,9 @@ class Finder:
 
         side_px = max(round(window.w / pixel), PATCH_PX)
         patches = (self._recent, self._first)[visit // PLACES_TRIED % 2]
-        fit = sum(_match(to_grey(image), patches[s]) for s, image in view.crops(window, side_px).items())
+        fit = np.sum(
+            [_match(to_grey(image), patches[s]) for s, image in view.crops(window, side_px).items()], 0
+        )
         origin = np.array(window[:2]) + PATCH_PX / 2 * pixel
         right, bottom = np.ceil((view.size - origin) / pixel).astype(int).clip(1)
         fit = np.ascontiguousarray(fit[:bottom, :right])
@@ -46,7 +49,8 @@ class Finder:
         for _ in range(1 + visit % PLACES_TRIED):
             cv2.circle(fit, (round(place[0]), round(place[1])), TARGET_PX, -math.inf, cv2.FILLED)
             place = np.array(cv2.minMaxLoc(fit)[3])
-        return Box.around(*origin + place * pixel, expected.w, expected.h)
+        x, y = origin + place * pixel
+        return Box.around(x, y, expected.w, expected.h)
 
 
 def _patches(view: View, box: Box) -> Frames:
@@ -57,15 +61,14 @@ def _patches(view: View, box: Box) -> Frames:
     }
 
 
-def _match(image, patch) -> Floats:
+def _match(image: Image, patch: Image) -> Image:
     """Normalised correlation, damped where the picture has far less contrast than the patch."""
     pixels, pattern = image.astype(np.float32), patch - np.float32(patch.mean())
     inner = np.s_[PATCH_PX // 2 : 1 - PATCH_PX // 2, PATCH_PX // 2 : 1 - PATCH_PX // 2]
     size = PATCH_PX, PATCH_PX
     variance = (cv2.sqrBoxFilter(pixels, -1, size) - cv2.boxFilter(pixels, -1, size) ** 2)[inner]
-    return (
-        cv2.matchTemplate(pixels, pattern, cv2.TM_CCORR) * (2 / pattern.size) / (variance + pattern.var() + 1)
-    )
+    covariance = cv2.matchTemplate(pixels, pattern, cv2.TM_CCORR) / pattern.size
+    return np.asarray(2 * covariance / (variance + pattern.var() + 1))
 
 
 def _windows(frame_size: tuple[int, int], expected: Box, side: float) -> list[Box]:
@@ -77,4 +80,4 @@ def _windows(frame_size: tuple[int, int], expected: Box, side: float) -> list[Bo
     last = np.maximum(extent - side, 0)
     near = np.clip(np.add(expected.centre, border - side / 2), 0, last)
     xs, ys = (np.linspace(0, end, 1 + math.ceil(end / (side * 0.9))) for end in last)
-    return [Box(x - border, y - border, side, side) for x, y in [near, *((x, y) for y in ys for x in xs)]]
+    return [Box(x - border, y - border, side, side) for x, y in [tuple(near), *product(xs, ys)]]

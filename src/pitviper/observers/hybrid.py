@@ -1,12 +1,27 @@
-"""The transformer's candidates, scored by an online classifier as well."""
+"""The transformer's candidates, scored by an online classifier for each sensor as well."""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from pitviper.box import Box
+from pitviper.box import Box, Floats
 from pitviper.filter.result import Candidates, Result, State
+from pitviper.media.frames import Sensor
 from pitviper.media.view import View
 from pitviper.observers.classifier import Classifier, ClassifierSettings
 from pitviper.observers.transformer import TransformerObserver
+
+FIRST_TRUST, LEAST_TRUST, TRUST_RATE = 0.7, 0.05, 0.1
+EDGE_CELLS = 2  # a target nearer than this to the crop's edge is not wholly in it
+
+
+@dataclass
+class _Witness:
+    """One sensor's classifier, and how well it has been seeing the target."""
+
+    classifier: Classifier
+    trust: float = FIRST_TRUST  # its running score on the target
+    scores: Floats = field(default_factory=lambda: np.zeros(0))  # of the last search
 
 
 class HybridObserver:
@@ -15,46 +30,37 @@ class HybridObserver:
 
     def start(self, view: View, box: Box) -> None:
         searches = self._transformer.start(view, box)
-        self._classifiers = {
-            sensor: Classifier(
-                [(each.descriptors[sensor], each.in_cells(box)) for each in searches], self._settings
-            )
-            for sensor in searches[0].descriptors
-        }
+        self._witnesses: dict[Sensor, _Witness] = {}
+        for sensor in view.frames:
+            if samples := [(s.descriptors[sensor], s.in_cells(box)) for s in searches if sensor in s.descriptors]:
+                self._witnesses[sensor] = _Witness(Classifier(samples, self._settings))
         self._age = 0
-        self._trust = dict.fromkeys(self._classifiers, 0.7)
 
     def observe(self, view: View, around: Box) -> Candidates:
-        s = self._settings
         search = self._last = self._transformer.search(view, around)
-        self._each = {
-            sensor: self._classifiers[sensor].score(maps) for sensor, maps in search.descriptors.items()
-        }
-        learned = np.average(list(self._each.values()), 0, [self._trust[k] ** 2 for k in self._each]).clip(
-            0, 1
-        )
-        if s.mode == "sum":
-            scores = (1 - s.weight) * search.scores + s.weight * learned
-        else:
-            scores = search.scores ** (1 - s.weight) * learned**s.weight
-        return self._transformer.candidates(search._replace(scores=scores))
+        heard = []
+        for sensor, maps in search.descriptors.items():
+            if witness := self._witnesses.get(sensor):
+                witness.scores = witness.classifier.score(maps)
+                heard.append(witness)
+        if heard:
+            learned = np.average([each.scores for each in heard], 0, [each.trust**2 for each in heard]).clip(0, 1)
+            search = search._replace(scores=search.scores + self._settings.weight * (learned - search.scores))
+        return self._transformer.candidates(search)
 
     def learn(self, view: View, result: Result) -> None:
-        s = self._settings
         self._transformer.learn(view, result)
         self._age += 1
-        box = self._last.in_cells(result.box)
-        if (
-            result.state == State.LOST
-            or result.confidence < s.learn_from
-            or not all(2 < c < 18 for c in box.centre)
-        ):
+        box, side = self._last.in_cells(result.box), self._last.side_cells
+        if result.state != State.TRACKING or not all(EDGE_CELLS < at < side - EDGE_CELLS for at in box.centre):
             return
-        cell = int(box.centre[1]) * 20 + int(box.centre[0])
-        for k, scores in self._each.items():
-            self._trust[k] += 0.1 * (max(scores[cell], 0.05) - self._trust[k])
-        if self._age >= s.sample_every:
-            self._age = 0
-            for sensor, maps in self._last.descriptors.items():
-                self._classifiers[sensor].add(maps, box)
-                self._classifiers[sensor].fit(s.steps)
+        column, row = map(int, box.centre)
+        due = self._age >= self._settings.sample_every
+        for sensor, maps in self._last.descriptors.items():
+            if not (witness := self._witnesses.get(sensor)):  # it was blind in the first frame
+                self._witnesses[sensor] = _Witness(Classifier([(maps, box)], self._settings), LEAST_TRUST)
+                continue
+            witness.trust += TRUST_RATE * (max(witness.scores[row * side + column], LEAST_TRUST) - witness.trust)
+            if due:
+                witness.classifier.learn(maps, box)
+        self._age *= not due

@@ -1,5 +1,6 @@
 """The RGB-T transformer as an observer, with the memory of the paper's section IV-B."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,12 +13,13 @@ from pitviper.media.view import View
 from pitviper.runtime.network import Memory, Network
 
 CANDIDATES_KEPT = 48
+DARK_BELOW, WASHED_OUT_ABOVE = 64, 235
 FIRST_NUDGES = (0.05, 0.05), (-0.15, -0.15), (0.25, -0.35), (-0.35, 0.25)  # in target sizes
 
 
 @dataclass(frozen=True)
 class MemorySettings:
-    replace_above: float = 0.85  # the confidence at which a frame becomes the recent one
+    replace_above: float = 0.7  # the confidence at which a frame becomes the recent one
     min_gap_frames: int = 3  # between replacements
     keeps_margin: bool = True  # correct boxes by how the network's differed from the first one
 
@@ -30,8 +32,12 @@ class Search(NamedTuple):
     boxes: Floats  # (cells, 4) in crop pixels
     descriptors: dict[Sensor, Floats]  # (channels, rows, columns)
 
+    @property
+    def side_cells(self) -> int:
+        return math.isqrt(len(self.scores))
+
     def in_cells(self, box: Box) -> Box:
-        zoom = len(self.scores) ** 0.5 / self.region.w
+        zoom = self.side_cells / self.region.w
         return box._replace(x=box.x - self.region.x, y=box.y - self.region.y).scaled(zoom, zoom)
 
 
@@ -50,9 +56,10 @@ class TransformerObserver:
 
     def start(self, view: View, box: Box) -> list[Search]:
         """Returns its searches of the first frame, which others may learn from."""
-        self._first = self._recent = self._slot(view, box)
+        self._first = self._slot(view, box)
+        self._latest = [self._first]  # newest first: older slots stay while they hold a sensor that it lacks
         self._age = 0
-        self._margin = np.array([0.0, 0.0, 1.0, 1.0])
+        self._margin = np.ones(2)
         nudged = (box._replace(x=box.x + dx * box.size, y=box.y + dy * box.size) for dx, dy in FIRST_NUDGES)
         searches = [self.search(view, around) for around in nudged]
         if self._settings.keeps_margin:
@@ -65,23 +72,24 @@ class TransformerObserver:
     def learn(self, view: View, result: Result) -> None:
         self._age += 1
         trusted = result.state == State.TRACKING and result.confidence > self._settings.replace_above
-        complete = len(view.frames) == len(self._first.crops)
-        if trusted and complete and self._age >= self._settings.min_gap_frames:
-            self._recent, self._age = self._slot(view, result.box), 0
+        if trusted and self._age >= self._settings.min_gap_frames:
+            older = [slot for slot in self._latest if not slot.crops.keys() <= view.frames.keys()]
+            self._latest, self._age = [self._slot(view, result.box), *older], 0
 
     def search(self, view: View, around: Box) -> Search:
         sizes = self._network.settings
         region = around.square(sizes.search_px / sizes.target_px)
-        crops = view.crops(region, sizes.search_px)
-        first, recent = (self._memory(slot, tuple(crops)) for slot in (self._first, self._recent))
+        crops = _sighted(view.crops(region, sizes.search_px))
+        latest = next(slot for slot in self._latest if crops.keys() <= slot.crops.keys())
+        first, recent = (self._memory(slot, tuple(crops)) for slot in (self._first, latest))
         scores, boxes, descriptors = self._network.search(crops, first, recent)
         return Search(region, scores, boxes, dict(zip(crops, descriptors, strict=True)))
 
     def candidates(self, search: Search) -> Candidates:
         best = np.argsort(search.scores, kind="stable")[-CANDIDATES_KEPT:]
         boxes = search.boxes[best].astype(float) * (search.region.w / self._network.settings.search_px)
-        sides = boxes[:, 2:] * self._margin[2:]
-        corners = centres(boxes) + boxes[:, 2:] * self._margin[:2] - sides / 2 + search.region[:2]
+        sides = boxes[:, 2:] * self._margin
+        corners = centres(boxes) - sides / 2 + search.region[:2]
         return Candidates(np.hstack([corners, sides]), search.scores[best])
 
     def _slot(self, view: View, box: Box) -> _Slot:
@@ -97,8 +105,15 @@ class TransformerObserver:
 
 
 def _margin(drawn: Box, looks: list[Candidates]) -> Floats:
-    """The shift and stretch, in box sides, from the box that the network would draw to the user's."""
+    """The user's width and height over those that the network would draw."""
     boxes, scores = Candidates.joined(looks)
     weights = scores**2 * (overlap(boxes, drawn) > 0.3)
-    seen = Box(*np.average([*boxes, drawn], 0, [*weights, 0.05]))  # with no sighting, there is no correction
-    return np.concatenate([np.subtract(drawn.centre, seen.centre), drawn[2:]]) / np.tile(seen[2:], 2)
+    seen = np.average([*boxes, drawn], 0, [*weights, 0.05])  # with no sighting, there is no correction
+    return np.asarray(drawn[2:] / seen[2:])
+
+
+def _sighted(crops: Frames) -> Frames:
+    """Leave out a visible crop that is all but black or white, if there is a thermal one."""
+    if len(crops) > 1 and (crops["visible"].max() < DARK_BELOW or crops["visible"].min() > WASHED_OUT_ABOVE):
+        return {"thermal": crops["thermal"]}
+    return crops

@@ -31,7 +31,9 @@ class WeightRecord:
             record = json.loads(path.read_bytes())
             version = record["format_version"]
             if version == FORMAT_VERSION:
-                sizes = {k: tuple(v) if isinstance(v, list) else v for k, v in record["network"].items()}
+                sizes: dict[str, Any] = {
+                    k: tuple(v) if isinstance(v, list) else v for k, v in record["network"].items()
+                }
                 return cls(NetworkSettings(**sizes), record["training"])
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: damaged ({type(error).__name__}: {error})") from None

@@ -48,7 +48,7 @@ class Actor:
 
     @classmethod
     def cast(cls, rng: Generator, sprite: Sprite, sensors: tuple[Sensor, ...], heat: float) -> "Actor":
-        planes = {}
+        planes: Canvas = {}
         for sensor in sensors:
             source, convert = looks.as_sensor(rng, sprite.planes, sensor)
             plane = convert(sprite.planes[source])
@@ -71,7 +71,7 @@ class Actor:
         lookup = cv2.resize(mesh, (width, height))
 
         def bent(plane: Image) -> Image:
-            return cv2.remap(plane, lookup, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+            return cv2.remap(plane, lookup, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
         alpha = bent(self.sprite.alpha)
         left, top = round(centre[0] - width / 2), round(centre[1] - height / 2)
@@ -104,7 +104,7 @@ def _occluder_mask(seed: int) -> Image:
     lump = np.clip((0.8 + 0.1 * clouds(6) - np.hypot(x, y)) * 12, 0, 1)
     if seed % 4 < 2:
         mask = lump * np.clip(
-            (clouds(rng.integers(14, 36)) + 0.5 * clouds(6) + rng.uniform(-0.4, 0.7)) * 2, 0, 1
+            (clouds(int(rng.integers(14, 36))) + 0.5 * clouds(6) + rng.uniform(-0.4, 0.7)) * 2, 0, 1
         )
     elif seed % 4 == 2:
         angle = rng.normal(0, 0.25) + rng.choice([0, 0, np.pi / 2])

@@ -47,7 +47,7 @@ def train(
     corpus = Corpus.load(data, recipe.hold_out)
     torch.manual_seed(recipe.seed)
     network = RgbtTransformer(recipe.network, pretrained and not resuming)
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     optimiser = Optimiser(network, recipe)
     done = checkpoint.restore(out, network, optimiser) if resuming else 0
     if done > recipe.steps:

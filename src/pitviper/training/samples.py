@@ -142,7 +142,7 @@ class Sampler:
 
 
 def _pick(rng: Generator, options: Sequence[T]) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def _pick_kind(

@@ -132,9 +132,8 @@ class StagedScene:
     def scenery(self, place: Placement) -> Canvas:
         offset_px = self._takes[place.view][2] + place.side_px / 2 - place.centre
         side = place.side_px / self._zoom
-        return self._lens.shoot(
-            self._backdrop, Box.around(*self._spot + offset_px / self._zoom, side, side), place.side_px
-        )
+        x, y = self._spot + offset_px / self._zoom
+        return self._lens.shoot(self._backdrop, Box.around(x, y, side, side), place.side_px)
 
     def target(self, canvas: Canvas, place: Placement) -> Box:
         actor, pose, _ = self._takes[place.view]
