@@ -93,9 +93,7 @@ def main(data, model=DEFAULT_MODEL):
     for name in (name for name in sets if f"{name}-thermal" in sets):
         [black] = bench({name: sets[name]}, {model: BlackVisible(model)})
         [alone] = bench({name: sets[f"{name}-thermal"]}, {model: tracker})
-        print(
-            f"{name}: success {black.success:.3f} with black visible frames, {alone.success:.3f} on thermal alone"
-        )
+        print(f"{name}: {black.success:.3f} with black visible frames, {alone.success:.3f} on thermal alone")
 
 
 if __name__ == "__main__":

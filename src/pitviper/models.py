@@ -23,7 +23,10 @@ class Model:
     searches_frame: bool = True  # for a target that is lost
 
 
-MODELS = {"hybrid": Model(classifier=ClassifierSettings()), "transformer": Model()}
+MODELS = {
+    "hybrid": Model(classifier=ClassifierSettings(), memory=MemorySettings(consult_below=0)),
+    "transformer": Model(),
+}
 DEFAULT_MODEL = "hybrid"
 
 
@@ -48,4 +51,5 @@ def fingerprint(model: str, weights: Path | str | None) -> str:
     """Changes when the settings or the weights do."""
     folder = weights_folder(weights)
     described = f"{find_model(model)} {WeightRecord.read(folder).network}".encode()
-    return f"{model}-{hashlib.sha256(described + graph_path(folder, SEARCH_GRAPH).read_bytes()).hexdigest()[:12]}"
+    digest = hashlib.sha256(described + graph_path(folder, SEARCH_GRAPH).read_bytes())
+    return f"{model}-{digest.hexdigest()[:12]}"

@@ -7,7 +7,7 @@ from pitviper.box import checked_box
 from pitviper.errors import InputError
 from pitviper.filter.bayes import BayesFilter
 from pitviper.filter.result import Candidates, Result, State
-from pitviper.media.camera_motion import CameraWatch
+from pitviper.media.camera_watch import CameraWatch
 from pitviper.media.frames import Image
 from pitviper.media.view import View
 from pitviper.models import DEFAULT_MODEL, Model, build_observer, find_model
@@ -42,26 +42,24 @@ class Tracker:
         start = checked_box(box, view.size)
         self._sensors, self._size = tuple(view.frames), view.size
         self._observer.start(view, start)
-        self._camera = CameraWatch(view)
+        self._camera = CameraWatch(view, start)
         self._finder = Finder(view, start)
         self._filter = BayesFilter(start, view.size, self._model.filter)
         return Result(start, 1.0, State.TRACKING)
 
     def update(self, *, thermal: Image | None = None, visible: Image | None = None) -> Result:
-        """Find the object in the next frames. A missing frame is None; a sensor that `init` lacked is unused."""
+        """Find the object in the next frames. A missing one is None; one that `init` lacked is unused."""
         if self._filter is None:
             raise RuntimeError("call init() before update()")
         view = View.next(visible, thermal, self._sensors, self._size)
         if not view.frames:
-            return self._filter.coast()
-        view, shift = self._camera.step(view)
-        places = [self._filter.predict(shift * self._model.follows_camera)]
-        if self._model.searches_frame and self._filter.missed > 2:
+            self._filter.predict()
+            return self._filter.update(Candidates.none())
+        view, shift = self._camera.step(view, self._filter.box)
+        places = [self._filter.predict(shift if self._model.follows_camera else 0)]
+        if self._model.searches_frame and self._filter.belief.doubtful:
             places.insert(0, self._finder.suggest(view, places[0]))
-        result = self._filter.update(
-            Candidates.joined([self._observer.observe(view, place) for place in places])
-        )
-        if result.confidence > 0.7:
-            self._finder.remember(view, result.box)
+        result = self._filter.update(Candidates.joined([self._observer.observe(view, at) for at in places]))
         self._observer.learn(view, result)
+        self._finder.learn(view, result)
         return result

@@ -4,91 +4,78 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pitviper.box import Box, centres, overlap
+from pitviper.box import Box, Floats, centres, overlap
+from pitviper.filter.belief import Belief, BeliefSettings
 from pitviper.filter.motion import MotionPrior, relative_shifts
-from pitviper.filter.result import Candidates, Result, State
+from pitviper.filter.result import Candidates, Result
+from pitviper.filter.size import SizeSettings, next_sides
 
 MIN_SIDE_PX = 2.0
+SAME_PEAK_OVERLAP = 0.6  # candidates this near the peak are averaged into the estimate
+MAX_PUSH = 0.3  # in target sizes: one jump must not become a velocity
+COASTING = 0.95  # the share of its velocity that an unseen target keeps each frame
+UNREST_RATE = 0.1
 
 
 @dataclass(frozen=True)
 class FilterSettings:
-    prior: MotionPrior = field(default_factory=lambda: MotionPrior("laplace", (1.0, 1.0), 0.1))
-    widening: float = 0.1  # growth of the prior's scale for each frame without the target
-    tail_growth: float = 0.015
-    tail_max: float = 0.3
-    unrest_gain: float = 3.0
-    lost_below: float = 0.15
-    refound: float = 0.1
-    tracking_from: float = 0.5
-    size_rate: float = 0.1  # the share of a measured change of size that is taken each frame
-    aspect_rate: float = 0.1
-    anchor: float = 0.01
-    anchor_clip: float = 0.3
-    surge: float = 0.5
-    sharp_px: float = 30
-    velocity_rate: float = 0.1
-    coast: float = 0.95
-    merge_overlap: float = 0.6
-    power: float = 1.0
-    weak_rate: float = 1.0
+    prior: MotionPrior = field(default_factory=lambda: MotionPrior("laplace", (1.5, 1.5), tail=0.1))
+    velocity_rate: float = 0.1  # the share of each surprise that goes into the velocity
+    unrest_widening: float = 3.0  # of the prior's scale, for each box side of recent surprise
+    doubt_widening: float = 0.05  # the same, for each frame of doubt
+    anywhere_rate: float = 0.025  # the prior that each frame of doubt gives to a firm match, however far
+    anywhere_limit: float = 0.9
+    belief: BeliefSettings = field(default_factory=BeliefSettings)
+    size: SizeSettings = field(default_factory=SizeSettings)
 
 
 class BayesFilter:
-    """Follows one box. It sees only candidates, never pictures."""
+    """Follows one box. It sees candidates, never pictures. Each frame, call `predict` and then `update`."""
 
     def __init__(self, box: Box, frame_size: tuple[int, int], settings: FilterSettings) -> None:
-        self.box = box
-        self._settings = settings
-        self._frame_size = np.array(frame_size, float)
-        self.missed = 0
-        self._first = np.array(box[2:])
-        self._velocity = np.zeros(2)
-        self._unrest = 0.1
+        self.box = self._first = box
+        self.belief = Belief(settings.belief)
+        self._settings, self._frame_size = settings, frame_size
+        self._velocity = np.zeros(2)  # pixels a frame, apart from the camera's motion
+        self._unrest = 0.1  # the running size of surprises, in box sides
 
-    def predict(self, camera_shift) -> Box:
-        self._place(self.box.centre + self._velocity + camera_shift, np.array(self.box[2:]))
+    def predict(self, camera_shift: Floats | float = 0.0) -> Box:
+        """The peak of the prior."""
+        self._place(self._velocity + camera_shift, np.array(self.box[2:]))
         return self.box
 
-    def _place(self, centre, sides):
-        self.box = Box.around(
-            *np.clip(centre, 0, self._frame_size), *np.clip(sides, MIN_SIDE_PX, self._frame_size)
-        )
+    def posterior(self, candidates: Candidates) -> Floats:
+        """Eq. 7 without its constant, so that a low peak shows that no candidate is good."""
+        settings, doubt = self._settings, self.belief.doubt_frames
+        widening = 1 + settings.doubt_widening * doubt + settings.unrest_widening * self._unrest
+        prior = settings.prior.plausibility(relative_shifts(self.box, candidates.boxes), widening)
+        anywhere = min(settings.anywhere_rate * doubt, settings.anywhere_limit)
+        firm = candidates.likelihoods >= self.belief.firm_likelihood
+        return np.asarray(np.maximum(prior, anywhere * firm) * candidates.likelihoods)
 
     def update(self, candidates: Candidates) -> Result:
-        s = self._settings
-        boxes, likelihoods = candidates
-        shifts = relative_shifts(self.box, boxes)
-        prior = s.prior.plausibility(shifts, 1 + s.widening * self.missed + s.unrest_gain * self._unrest)
-        tail = min(s.tail_max, s.tail_growth * self.missed)
-        posterior = (tail + (1 - tail) * prior) * likelihoods
+        posterior = self.posterior(candidates)
+        evidence = float(posterior.max(initial=0))
+        if not self.belief.accepts(evidence):
+            self._velocity *= COASTING
+            return Result(self.box, evidence, self.belief.miss())
         peak = posterior.argmax()
-        if posterior[peak] < s.lost_below + s.refound * min(1, self.missed / 10):
-            self.missed += 1
-            self._velocity *= s.coast
-            return Result(self.box, float(posterior[peak]), State.LOST)
-        weights = posterior**2 * (overlap(boxes, boxes[peak]) > s.merge_overlap)
-        measured = weights @ boxes / weights.sum()
-        confidence = float(likelihoods[peak])
-        innovation = centres(measured) - self.box.centre
-        gain = min(1, confidence / s.tracking_from) ** s.weak_rate
-        if np.abs(innovation).max() > self.box.size:
-            gain = 1
-        if not self.missed:
-            self._velocity += (
-                s.velocity_rate * confidence * innovation.clip(-0.3 * self.box.size, 0.3 * self.box.size)
-            )
-            self._unrest += 0.1 * (min(1, np.abs(shifts[peak]).sum()) - self._unrest)
-        self.missed = 0
+        weights = posterior**2 * (overlap(candidates.boxes, candidates.boxes[peak]) > SAME_PEAK_OVERLAP)
+        confidence = float(candidates.likelihoods[peak])
+        self._move_to(weights @ candidates.boxes / weights.sum(), confidence)
+        return Result(self.box, confidence, self.belief.see(confidence))
 
-        def rated(change, a, b):
-            return change.mean() * a + (change - change.mean()) * b
+    def _move_to(self, measured: Floats, confidence: float) -> None:
+        surprise, size = centres(measured) - self.box.centre, self.box.size
+        if not self.belief.doubtful:
+            push = surprise.clip(-MAX_PUSH * size, MAX_PUSH * size)
+            self._velocity += self._settings.velocity_rate * confidence * push
+            self._unrest += UNREST_RATE * (min(1, np.abs(surprise / self.box[2:]).sum()) - self._unrest)
+        # A faint match moves the box only part of the way, unless that would leave it on nothing.
+        share = 1 if np.abs(surprise).max() > size else min(1, 2 * confidence)
+        sides = next_sides(self.box, self._first, measured[2:], confidence, self._settings.size)
+        self._place(share * surprise, sides)
 
-        change = rated(np.log(measured[2:] / self.box[2:]), s.size_rate, s.aspect_rate) * confidence**s.power
-        change *= min(1, self.box.size / s.sharp_px) ** 2
-        change += s.anchor * np.log(self._first / self.box[2:]).clip(-s.anchor_clip, s.anchor_clip)
-        raw = np.log(measured[2:] / self.box[2:]); change += s.surge * raw * abs(raw).clip(0, .5) * confidence**s.power
-        self._place(self.box.centre + gain * innovation, self.box[2:] * np.exp(change))
-        return Result(
-            self.box, confidence, State.TRACKING if confidence >= s.tracking_from else State.UNCERTAIN
-        )
+    def _place(self, shift: Floats, sides: Floats) -> None:
+        x, y = np.clip(self.box.centre + shift, 0, self._frame_size)
+        self.box = Box.around(x, y, *np.clip(sides, MIN_SIDE_PX, self._frame_size))

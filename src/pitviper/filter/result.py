@@ -16,6 +16,10 @@ class Candidates(NamedTuple):
     likelihoods: Floats  # (K,) 0..1
 
     @classmethod
+    def none(cls) -> "Candidates":
+        return cls(np.zeros((0, 4)), np.zeros(0))
+
+    @classmethod
     def joined(cls, parts: list["Candidates"]) -> "Candidates":
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 

@@ -19,7 +19,8 @@ class Backbone(nn.Module):
     def __init__(self, settings: NetworkSettings, pretrained: bool) -> None:
         super().__init__()
         self.normalise_contrast = settings.normalise_contrast
-        self.body: Any = timm.create_model(settings.backbone, pretrained=pretrained)
+        body: Any = timm.create_model(settings.backbone, pretrained=pretrained)
+        self.body = body
         levels = {level["reduction"]: (i, level["num_chs"]) for i, level in enumerate(self.body.feature_info)}
         (fine, self.fine_channels), (coarse, self.coarse_channels) = levels[8], levels[16]
         self.levels = [fine, coarse]

@@ -15,15 +15,15 @@ _one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
 
 @dataclass(frozen=True)
 class ClassifierSettings:
-    weight: float = 0.5
-    samples: int = 16
-    sample_every: int = 5
+    weight: float = 0.6  # its share of the likelihood; the transformer has the rest
+    samples: int = 20  # frames that it learns from, the first frame's crops among them
+    sample_every: int = 4  # frames
     first_steps: int = 10
-    steps: int = 2
-    ridge: float = 0.01
-    sigma_cells: float = 1.0
-    emphasis: float = 3.0
-    extent: float = 1.0
+    steps: int = 2  # for each new sample
+    ridge: float = 0.01  # for each sample and filter cell
+    sigma_cells: float = 1.0  # of the Gaussian label
+    emphasis: float = 3.0  # extra weight of errors on the target
+    extent: float = 0.8  # the filter's sides over the target's
 
 
 class Classifier:

@@ -7,13 +7,15 @@ import cv2
 import numpy as np
 
 from pitviper.box import Box
+from pitviper.filter.result import Result, State
 from pitviper.media.frames import Frames, Image, to_grey
 from pitviper.media.view import View
 
 TARGET_PX = 8  # the target's size in the coarse pictures that are matched
 PATCH_PX = 14
 WINDOW_PX = 224  # of the part of the frame that one call covers: 28 target sizes
-PLACES_TRIED = 4  # in turn, best first, so that one false match cannot hide the target
+RANKS_TRIED = 0, 1, 0, 2, 0, 3, 1  # in turn, so that one false match cannot hide the target
+REMEMBER_ABOVE = 0.7
 
 
 class Finder:
@@ -23,9 +25,10 @@ class Finder:
         self._first = self._recent = _patches(view, box)
         self._calls = 0
 
-    def remember(self, view: View, box: Box) -> None:
-        self._recent = {**self._recent, **_patches(view, box)}
-        self._calls = 0
+    def learn(self, view: View, result: Result) -> None:
+        if result.state == State.TRACKING and result.confidence > REMEMBER_ABOVE:
+            self._recent = {**self._recent, **_patches(view, result.box)}
+            self._calls = 0
 
     def suggest(self, view: View, expected: Box) -> Box:
         """A box of the expected size, away from the expected place, which is searched anyway."""
@@ -38,7 +41,7 @@ class Finder:
         self._calls += 1
 
         side_px = max(round(window.w / pixel), PATCH_PX)
-        patches = (self._recent, self._first)[visit // PLACES_TRIED % 2]
+        patches = (self._recent, self._first)[visit % 3 == 2]
         fit = np.sum(
             [_match(to_grey(image), patches[s]) for s, image in view.crops(window, side_px).items()], 0
         )
@@ -46,7 +49,7 @@ class Finder:
         right, bottom = np.ceil((view.size - origin) / pixel).astype(int).clip(1)
         fit = np.ascontiguousarray(fit[:bottom, :right])
         place = (expected.centre - origin) / pixel
-        for _ in range(1 + visit % PLACES_TRIED):
+        for _ in range(1 + RANKS_TRIED[visit % len(RANKS_TRIED)]):
             cv2.circle(fit, (round(place[0]), round(place[1])), TARGET_PX, -math.inf, cv2.FILLED)
             place = np.array(cv2.minMaxLoc(fit)[3])
         x, y = origin + place * pixel

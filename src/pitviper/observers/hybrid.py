@@ -32,7 +32,9 @@ class HybridObserver:
         searches = self._transformer.start(view, box)
         self._witnesses: dict[Sensor, _Witness] = {}
         for sensor in view.frames:
-            if samples := [(s.descriptors[sensor], s.in_cells(box)) for s in searches if sensor in s.descriptors]:
+            if samples := [
+                (s.descriptors[sensor], s.in_cells(box)) for s in searches if sensor in s.descriptors
+            ]:
                 self._witnesses[sensor] = _Witness(Classifier(samples, self._settings))
         self._age = 0
 
@@ -44,7 +46,9 @@ class HybridObserver:
                 witness.scores = witness.classifier.score(maps)
                 heard.append(witness)
         if heard:
-            learned = np.average([each.scores for each in heard], 0, [each.trust**2 for each in heard]).clip(0, 1)
+            learned = np.average([each.scores for each in heard], 0, [each.trust**2 for each in heard]).clip(
+                0, 1
+            )
             search = search._replace(scores=search.scores + self._settings.weight * (learned - search.scores))
         return self._transformer.candidates(search)
 
@@ -52,7 +56,9 @@ class HybridObserver:
         self._transformer.learn(view, result)
         self._age += 1
         box, side = self._last.in_cells(result.box), self._last.side_cells
-        if result.state != State.TRACKING or not all(EDGE_CELLS < at < side - EDGE_CELLS for at in box.centre):
+        if result.state != State.TRACKING or not all(
+            EDGE_CELLS < at < side - EDGE_CELLS for at in box.centre
+        ):
             return
         column, row = map(int, box.centre)
         due = self._age >= self._settings.sample_every
@@ -60,7 +66,9 @@ class HybridObserver:
             if not (witness := self._witnesses.get(sensor)):  # it was blind in the first frame
                 self._witnesses[sensor] = _Witness(Classifier([(maps, box)], self._settings), LEAST_TRUST)
                 continue
-            witness.trust += TRUST_RATE * (max(witness.scores[row * side + column], LEAST_TRUST) - witness.trust)
+            witness.trust += TRUST_RATE * (
+                max(witness.scores[row * side + column], LEAST_TRUST) - witness.trust
+            )
             if due:
                 witness.classifier.learn(maps, box)
         self._age *= not due

@@ -4,24 +4,26 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from pitviper.box import Box, Floats, centres, overlap
 from pitviper.filter.result import Candidates, Result, State
-from pitviper.media.frames import Frames, Sensor
+from pitviper.media.frames import Frames, Sensor, to_grey
 from pitviper.media.view import View
 from pitviper.runtime.network import Memory, Network
 
 CANDIDATES_KEPT = 48
-DARK_BELOW, WASHED_OUT_ABOVE = 64, 235
+DARK_BELOW, WASHED_OUT_ABOVE = 20, 250  # mean grey levels
 FIRST_NUDGES = (0.05, 0.05), (-0.15, -0.15), (0.25, -0.35), (-0.35, 0.25)  # in target sizes
 
 
 @dataclass(frozen=True)
 class MemorySettings:
-    replace_above: float = 0.7  # the confidence at which a frame becomes the recent one
+    replace_above: float = 0.85  # the confidence at which a frame becomes the recent one
     min_gap_frames: int = 3  # between replacements
-    keeps_margin: bool = True  # correct boxes by how the network's differed from the first one
+    consult_below: float = 0.85  # the recent frame gets a second pass when the first alone scores less
+    keeps_margin: bool = True  # correct sizes by how the network's first box differed from the user's
 
 
 class Search(NamedTuple):
@@ -57,9 +59,10 @@ class TransformerObserver:
     def start(self, view: View, box: Box) -> list[Search]:
         """Returns its searches of the first frame, which others may learn from."""
         self._first = self._slot(view, box)
-        self._latest = [self._first]  # newest first: older slots stay while they hold a sensor that it lacks
+        # Newest first. An older slot stays while it holds a sensor that the newer ones lack.
+        self._latest = [self._first]
         self._age = 0
-        self._margin = np.ones(2)
+        self._margin: Floats = np.ones(2)
         nudged = (box._replace(x=box.x + dx * box.size, y=box.y + dy * box.size) for dx, dy in FIRST_NUDGES)
         searches = [self.search(view, around) for around in nudged]
         if self._settings.keeps_margin:
@@ -80,9 +83,13 @@ class TransformerObserver:
         sizes = self._network.settings
         region = around.square(sizes.search_px / sizes.target_px)
         crops = _sighted(view.crops(region, sizes.search_px))
+        first = self._memory(self._first, tuple(crops))
+        scores, boxes, descriptors = self._network.search(crops, first, first)
         latest = next(slot for slot in self._latest if crops.keys() <= slot.crops.keys())
-        first, recent = (self._memory(slot, tuple(crops)) for slot in (self._first, latest))
-        scores, boxes, descriptors = self._network.search(crops, first, recent)
+        # The first frame alone cannot have drifted, so it draws the boxes. The recent one helps to choose.
+        if latest is not self._first and scores.max() < self._settings.consult_below:
+            recent = self._memory(latest, tuple(crops))
+            scores = (scores + self._network.search(crops, first, recent).scores) / 2
         return Search(region, scores, boxes, dict(zip(crops, descriptors, strict=True)))
 
     def candidates(self, search: Search) -> Candidates:
@@ -114,6 +121,6 @@ def _margin(drawn: Box, looks: list[Candidates]) -> Floats:
 
 def _sighted(crops: Frames) -> Frames:
     """Leave out a visible crop that is all but black or white, if there is a thermal one."""
-    if len(crops) > 1 and (crops["visible"].max() < DARK_BELOW or crops["visible"].min() > WASHED_OUT_ABOVE):
+    if len(crops) > 1 and not DARK_BELOW <= cv2.mean(to_grey(crops["visible"]))[0] <= WASHED_OUT_ABOVE:
         return {"thermal": crops["thermal"]}
     return crops

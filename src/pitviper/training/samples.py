@@ -103,9 +103,10 @@ class Sampler:
         if view == FIRST:
             return Placement(view, memory_px, np.full(2, memory_px / 2), target_px)
         if view == RECENT:
-            error = 0.6 if rng.random() < self._settings.drifted else 0.06
+            drifts = (0.7, 0.15), (0.3, 0.4)  # deviations of the centre in sizes, and of the log of the size
+            error, misfit = _pick(rng, drifts) if rng.random() < self._settings.drifted else (0.06, 0.15)
             centre = memory_px / 2 + rng.normal(0, error * target_px, 2)
-            return Placement(view, memory_px, centre, target_px * np.exp(rng.normal(0, 0.15)))
+            return Placement(view, memory_px, centre, target_px * np.exp(rng.normal(0, misfit)))
         reach = (search_px / 2 - 0.25 * target_px) * (1 if rng.random() < 0.6 else 0.5)
         centre = search_px / 2 + rng.uniform(-reach, reach, 2)
         size_px = target_px * np.exp(rng.normal(0, self._settings.scale_jitter))

@@ -35,7 +35,7 @@ class SampleSettings:
     look_alikes: float = 0.7
     occluded: float = 0.35
     absent: float = 0.08
-    drifted: float = 0.07  # the recent frame's box is well off the target
+    drifted: float = 0.2  # the recent frame's box is well off the target, or on a part of it
     loose_box: float = 0.25  # the box has a margin around the object
     blinded: float = 0.25  # of pairs: one camera is dark or washed out
     camouflaged: float = 0.3  # of staged pairs: the target barely shows in one sensor

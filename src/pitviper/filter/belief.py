@@ -1,0 +1,60 @@
+"""How sure the filter is that it has the right object."""
+
+from dataclasses import dataclass
+
+from pitviper.filter.result import State
+
+FIRST_USUAL = 0.75
+MAX_DOUBT_FRAMES = 40.0
+
+
+@dataclass(frozen=True)
+class BeliefSettings:
+    """Shares are of the likelihood that this target usually has, which differs much between targets."""
+
+    lost_below: float = 0.15  # of prior times likelihood
+    refind_margin: float = 0.1  # added to that while in doubt
+    tracking_from: float = 0.45  # likelihood
+    weak_share: float = 0.75  # a frame below this adds to the doubt
+    firm_share: float = 0.88  # a frame above this halves it
+    tolerated_frames: float = 4.0  # of doubt, before the state says so and the whole frame is searched
+    usual_rate: float = 0.03  # how fast the usual likelihood follows the present one
+    doubting_rate: float = 0.004  # the same in doubt: slow, so that a wrong object does not become usual
+
+
+class Belief:
+    """Doubt builds up over frames where the target is unseen or faint, and melts when it shows clearly."""
+
+    def __init__(self, settings: BeliefSettings) -> None:
+        self._settings = settings
+        self._usual = FIRST_USUAL
+        self.doubt_frames = 0.0
+
+    @property
+    def doubtful(self) -> bool:
+        return self.doubt_frames > self._settings.tolerated_frames
+
+    @property
+    def firm_likelihood(self) -> float:
+        """What a candidate needs to be taken for the target on its looks alone."""
+        return self._settings.firm_share * self._usual
+
+    def accepts(self, evidence: float) -> bool:
+        return evidence >= self._settings.lost_below + self._settings.refind_margin * self.doubtful
+
+    def miss(self) -> State:
+        self.doubt_frames = min(self.doubt_frames + 1, MAX_DOUBT_FRAMES)
+        return State.LOST
+
+    def see(self, likelihood: float) -> State:
+        settings = self._settings
+        if likelihood >= self.firm_likelihood:
+            self.doubt_frames /= 2
+        elif likelihood >= settings.weak_share * self._usual:
+            self.doubt_frames *= 0.95
+        else:
+            self.miss()
+        self._usual += (settings.doubting_rate if self.doubtful else settings.usual_rate) * (
+            likelihood - self._usual
+        )
+        return State.UNCERTAIN if self.doubtful or likelihood < settings.tracking_from else State.TRACKING

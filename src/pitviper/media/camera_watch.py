@@ -1,0 +1,67 @@
+"""What changed between frames: how far the picture moved, and which cameras have gone blank or frozen."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pitviper.box import Box, Floats
+from pitviper.media.crop import crop
+from pitviper.media.frames import Image, Sensor, to_grey
+from pitviper.media.tone import to_8_bit
+from pitviper.media.view import View
+
+SIDE_PX, CLOSE_UP_PX = 96, 32
+MIN_RESPONSE = 0.15  # a weaker correlation peak is not a shift of the whole picture
+STILL_BELOW_PX = 0.15
+_WINDOW = cv2.createHanningWindow((SIDE_PX, SIDE_PX), cv2.CV_32F)
+
+
+class _Glance(NamedTuple):
+    """A frame in little. The close-up is for a target so small that the thumbnail misses it."""
+
+    thumbnail: Image
+    region: Box
+    close_up: Image
+
+    @classmethod
+    def at(cls, view: View, sensor: Sensor, target: Box) -> "_Glance":
+        frame, region = view.frames[sensor], view.in_pixels_of(sensor, target.square(4))
+        sampled = to_grey(cv2.resize(frame, (2 * SIDE_PX,) * 2))
+        if sampled.dtype.kind == "f":
+            sampled = to_8_bit(sampled)  # which clears NaN
+        thumbnail = cv2.resize(sampled.astype(np.float32), (SIDE_PX,) * 2, interpolation=cv2.INTER_AREA)
+        return cls(thumbnail, region, crop(frame, region, CLOSE_UP_PX))
+
+    @property
+    def blank(self) -> bool:
+        return not (np.ptp(self.thumbnail) or np.ptp(self.close_up))
+
+
+class CameraWatch:
+    """Its cost does not depend on the frame's size."""
+
+    def __init__(self, view: View, target: Box) -> None:
+        self._last = {sensor: _Glance.at(view, sensor, target) for sensor in view.frames}
+
+    def step(self, view: View, target: Box) -> tuple[View, Floats]:
+        """The view less a camera that is blank or frozen while the other works, and its shift in pixels."""
+        now = {sensor: _Glance.at(view, sensor, target) for sensor in view.frames}
+        working = [s for s in now if not now[s].blank] or list(now)
+        working = [s for s in working if not _same(self._last[s], now[s], view.frames[s])] or working
+        shift, response = max((_shift(self._last[s], now[s]) for s in working), key=lambda found: found[1])
+        self._last |= now
+        if response < MIN_RESPONSE or np.abs(shift).max() < STILL_BELOW_PX:
+            shift = np.zeros(2)
+        return View({s: view.frames[s] for s in working}, view.size), shift * view.size / SIDE_PX
+
+
+def _same(last: _Glance, now: _Glance, frame: Image) -> bool:
+    return np.array_equal(last.thumbnail, now.thumbnail) and np.array_equal(
+        last.close_up, crop(frame, last.region, CLOSE_UP_PX)
+    )
+
+
+def _shift(last: _Glance, now: _Glance) -> tuple[Floats, float]:
+    shift, response = cv2.phaseCorrelate(*((g.thumbnail - g.thumbnail.mean()) * _WINDOW for g in (last, now)))
+    return np.array(shift), response
