@@ -13,8 +13,8 @@ MAX_SURGE, MAX_PULL = 0.5, 0.3  # logs of size ratios
 class SizeSettings:
     rate: float = 0.1  # the share of a measured change that is taken each frame
     surge: float = 1.0  # added to the rate for each unit of log change, since large changes are seldom noise
-    sharp_px: float = 30.0  # a smaller target's outline is blurred, so its size is believed less
-    pull: float = 0.01  # towards the first size each frame, against drift
+    sharp_px: float = 36.0  # a smaller target's outline is blurred, so its size is believed less
+    pull: float = 0.015  # towards the first size each frame, against drift
 
 
 def next_sides(box: Box, first: Box, measured: Floats, confidence: float, settings: SizeSettings) -> Floats:
