@@ -19,7 +19,7 @@ UNREST_RATE = 0.1
 
 @dataclass(frozen=True)
 class FilterSettings:
-    prior: MotionPrior = field(default_factory=lambda: MotionPrior("laplace", (1.5, 1.5), tail=0.1))
+    prior: MotionPrior = field(default_factory=lambda: MotionPrior("laplace", (1.5, 0.85), tail=0.1))
     velocity_rate: float = 0.1  # the share of each surprise that goes into the velocity
     unrest_widening: float = 3.0  # of the prior's scale, for each box side of recent surprise
     doubt_widening: float = 0.05  # the same, for each frame of doubt
