@@ -150,3 +150,8 @@ def test_the_commands_give_json_csv_and_a_report_in_which_names_stay_text(pitvip
     assert page.count('src="') == page.count('src="data:') == 5
     assert (root / "r/success.pdf").read_bytes().startswith(b"%PDF")
     assert len(Benchmark.open(clips).score([root / "ours", root / name])) == 2
+
+
+def test_results_for_other_sequences_are_not_taken_for_another_tracker(make):
+    root = make(dict.fromkeys(["r/car.txt", "r/bus.txt", "r/red_car.txt"], ROW))
+    assert list(find_results(root / "r", ["car", "bus"])) == ["r"]

@@ -153,3 +153,13 @@ def test_misuse_is_explained():
 @every_model
 def test_real_thermal_footage_is_tracked_better_than_by_opencv(shared, tmp_path, model):
     assert evaluate(shared / "data/eval/thermal-ground", tmp_path, model, four_starts=True)["success"] > 0.57
+
+
+@every_model
+def test_a_black_visible_stream_changes_nothing(scene, model):
+    frames, truth = scene
+    alone = follow(Tracker(model), truth[0], [{"thermal": each["thermal"]} for each in frames])
+    assert (
+        follow(Tracker(model), truth[0], [each | {"visible": each["visible"] * 0} for each in frames])
+        == alone
+    )

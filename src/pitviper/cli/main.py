@@ -11,7 +11,7 @@ from pitviper.cli import measure, track, train
 from pitviper.errors import InputError
 
 EXTRA_OF_MODULE = dict.fromkeys(
-    ["torch", "torchvision", "timm", "safetensors", "onnx", "onnx_ir", "onnxscript"], "torch"
+    ["torch", "torchvision", "timm", "safetensors", "onnx", "onnx_ir", "onnxscript", "cachetools"], "torch"
 )
 EXTRA_OF_MODULE |= dict.fromkeys(["matplotlib", "jinja2"], "report")
 

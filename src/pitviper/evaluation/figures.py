@@ -5,11 +5,12 @@ from itertools import islice
 from typing import Any, Final
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from pitviper.box import Floats
+from pitviper.box import Box, Floats, has_area
 from pitviper.datasets.sequence import Sequence
 from pitviper.evaluation.scores import Scores
 from pitviper.evaluation.tables import Table, ranked, spelled
@@ -28,6 +29,7 @@ THRESHOLD_NAMES = {
     "normalized_distance": "Centre error threshold (target sizes)",
 }
 FRAMES_SHOWN = 5
+MIN_SHOWN_SHARE = 0.3  # of a frame's sides
 
 
 def _line(index: int) -> Line2D:
@@ -97,6 +99,7 @@ def frames_plot(sequence: Sequence, boxes: Mapping[str, Floats]) -> Figure:
                         (x, y), w, h, fill=False, color=line.get_color(), linestyle=line.get_linestyle()
                     )
                 )
+            _zoom(axes, Box(*drawn[0][label]), width, height)
             axes.text(
                 0.02,
                 0.97,
@@ -112,6 +115,15 @@ def frames_plot(sequence: Sequence, boxes: Mapping[str, Floats]) -> Figure:
         lines, ["Truth", *(f" {name}" for name in boxes)], loc="outside lower center", ncols=6, frameon=False
     )
     return figure
+
+
+def _zoom(axes: Axes, target: Box, width: int, height: int) -> None:
+    """Close in on a small target, keeping the frame's shape."""
+    if has_area(np.array(target)):
+        share = min(1, max(MIN_SHOWN_SHARE, 5 * target.w / width, 5 * target.h / height))
+        sides = np.array([width, height]) * share
+        left, top = np.clip(target.centre - sides / 2, 0, (width, height) - sides)
+        axes.set(xlim=(left, left + sides[0]), ylim=(top + sides[1], top))
 
 
 def _frames_at(sequence: Sequence, sensor: Sensor, numbers: list[int]) -> list[Image]:

@@ -46,6 +46,11 @@ def find_results(folder: Path, sequences: Collection[str]) -> dict[str, dict[str
             )
     if not found:
         raise InputError(f"{folder}: no result files, such as {next(iter(sequences))}.txt")
+    # Results for sequences that the truth lacks, such as red_car beside car, can look like another tracker's.
+    fullest, most = max(found.items(), key=lambda item: len(item[1]))
+    for pattern in [each for each, files in found.items() if len(files) <= len(most) / 2]:
+        if pattern[0].startswith(fullest[0]) and pattern[1] == fullest[1]:
+            del found[pattern]
     own_name = folder.resolve().name.removesuffix("_tracking_result")
     trackers = {"".join(pattern) or own_name: files for pattern, files in found.items()}
     for tracker, files in trackers.items():

@@ -1,7 +1,6 @@
 """Suggesting where in the whole frame a lost target may be, for the other observers to judge."""
 
 import math
-from itertools import product
 
 import cv2
 import numpy as np
@@ -33,13 +32,8 @@ class Finder:
     def suggest(self, view: View, expected: Box) -> Box:
         """A box of the expected size, away from the expected place, which is searched anyway."""
         pixel = expected.size / TARGET_PX
-        windows = _windows(view.size, expected, pixel * WINDOW_PX)
-        # Every other call looks around the expected place; the rest sweep the frame.
-        turn, sweeping = divmod(self._calls, 2 if len(windows) > 1 else 1)
-        window = windows[1 + turn % (len(windows) - 1)] if sweeping else windows[0]
-        visit = turn // (len(windows) - 1) if sweeping else turn
+        window, visit = _window(view.size, expected, pixel * WINDOW_PX, self._calls)
         self._calls += 1
-
         side_px = max(round(window.w / pixel), PATCH_PX)
         patches = (self._recent, self._first)[visit % 3 == 2]
         fit = np.sum(
@@ -74,13 +68,21 @@ def _match(image: Image, patch: Image) -> Image:
     return np.asarray(2 * covariance / (variance + pattern.var() + 1))
 
 
-def _windows(frame_size: tuple[int, int], expected: Box, side: float) -> list[Box]:
-    """One around the expected place, then those that tile the frame if it takes more than one."""
+def _window(frame_size: tuple[int, int], expected: Box, side: float, call: int) -> tuple[Box, int]:
+    """Where this call looks, and how often it has looked there before.
+
+    If the frame takes more than one window, odd calls sweep it and even ones stay near the expected place.
+    """
     border = expected.size / 2
     extent = np.add(frame_size, 2 * border)
     if side >= extent.max():
-        return [Box(-border, -border, extent.max(), extent.max())]
+        return Box(-border, -border, extent.max(), extent.max()), call
     last = np.maximum(extent - side, 0)
-    near = np.clip(np.add(expected.centre, border - side / 2), 0, last)
-    xs, ys = (np.linspace(0, end, 1 + math.ceil(end / (side * 0.9))) for end in last)
-    return [Box(x - border, y - border, side, side) for x, y in [tuple(near), *product(xs, ys)]]
+    visit, sweeping = divmod(call, 2)
+    if sweeping:
+        xs, ys = (np.linspace(0, end, 1 + math.ceil(end / (side * 0.9))) for end in last)
+        visit, tile = divmod(visit, len(xs) * len(ys))
+        x, y = xs[tile // len(ys)], ys[tile % len(ys)]
+    else:
+        x, y = np.clip(np.add(expected.centre, border - side / 2), 0, last)
+    return Box(x - border, y - border, side, side), visit

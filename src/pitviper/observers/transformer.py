@@ -22,7 +22,7 @@ FIRST_NUDGES = (0.05, 0.05), (-0.15, -0.15), (0.25, -0.35), (-0.35, 0.25)  # in 
 class MemorySettings:
     replace_above: float = 0.85  # the confidence at which a frame becomes the recent one
     min_gap_frames: int = 3  # between replacements
-    consult_below: float = 0.85  # the recent frame gets a second pass when the first alone scores less
+    consult_below: float = 0.7  # the recent frame gets a second pass when the first alone scores less
     keeps_margin: bool = True  # correct sizes by how the network's first box differed from the user's
 
 

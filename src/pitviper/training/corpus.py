@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
-from functools import lru_cache, partial
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from pitviper.box import Box, Floats, has_area
@@ -28,6 +29,7 @@ Picture = Callable[[], Frames]
 MIN_TARGET_PX = 9
 FRAMES_KEPT = 160  # of each video file, evenly spaced: neighbours add little, and decoded video is large
 MAX_SPRITES = 20_000
+CACHE_BYTES = 2 * 2**30  # of decoded image files
 
 
 @dataclass(frozen=True)
@@ -120,9 +122,16 @@ def _as_sensor(image: Image, sensor: Sensor) -> Image:
     return to_8_bit(to_grey(image) if sensor == "thermal" else to_rgb(image))
 
 
-@lru_cache(maxsize=8192)
+_decoded: LRUCache[tuple[Sensor, Path], Image] = LRUCache(CACHE_BYTES, getsizeof=lambda image: image.nbytes)
+
+
 def _load(files: tuple[tuple[Sensor, Path], ...]) -> Frames:
-    return {sensor: _as_sensor(read_image(file), sensor) for sensor, file in files}
+    frames = {}
+    for sensor, file in files:
+        if (sensor, file) not in _decoded:
+            _decoded[sensor, file] = _as_sensor(read_image(file), sensor)
+        frames[sensor] = _decoded[sensor, file]
+    return frames
 
 
 def _clip_pictures(footage: Mapping[Sensor, Path], length: int) -> tuple[NDArray[np.intp], list[Picture]]:
