@@ -13,6 +13,8 @@ import numpy as np
 from pitviper import Box, State, Tracker
 from pitviper.box import overlap
 from pitviper.evaluation.bench import bench, find_sets
+from pitviper.evaluation.curves import score_run
+from pitviper.evaluation.protocols import PROTOCOLS, SUCCESS
 from pitviper.evaluation.running import Clip, follow
 from pitviper.evaluation.starts import runs_of
 from pitviper.models import DEFAULT_MODEL
@@ -80,7 +82,8 @@ def main(data, model=DEFAULT_MODEL):
                 tracking.extend(is_tracking(trace)[1:])
                 on_target.extend(overlaps[1:] >= ON_TARGET)
                 if not run.start:
-                    one_pass[f"{name}/{sequence.name}"] = (overlaps[:, None] > np.linspace(0, 1, 21)).mean()
+                    curves = score_run(trace.boxes(), run.truths, PROTOCOLS["plain"]).curves
+                    one_pass[f"{name}/{sequence.name}"] = SUCCESS.summarise(curves["success"])
                 hidden, refound = hide_and_shift(tracker, clip, run)
                 honest.extend(hidden)
                 found.append(refound)

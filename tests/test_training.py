@@ -35,7 +35,7 @@ def data(clips, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(data, tmp_path_factory):
-    out, losses = tmp_path_factory.mktemp("run"), []
+    out = tmp_path_factory.mktemp("run")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
         record = loop.train(TINY, [data], out, pretrained=False)

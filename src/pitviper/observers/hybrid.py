@@ -71,4 +71,5 @@ class HybridObserver:
             )
             if due:
                 witness.classifier.learn(maps, box)
-        self._age *= not due
+        if due:
+            self._age = 0

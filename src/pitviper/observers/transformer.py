@@ -73,6 +73,8 @@ class TransformerObserver:
         return self.candidates(self.search(view, around))
 
     def learn(self, view: View, result: Result) -> None:
+        if not self._settings.consult_below:  # the recent frame would never be looked at
+            return
         self._age += 1
         trusted = result.state == State.TRACKING and result.confidence > self._settings.replace_above
         if trusted and self._age >= self._settings.min_gap_frames:
