@@ -12,7 +12,8 @@ from pitviper.networks import grid
 from pitviper.networks.export import load_network
 from pitviper.networks.settings import NetworkSettings
 from pitviper.networks.transformer import RgbtTransformer
-from pitviper.runtime.network import Network, stack_crops
+from pitviper.runtime.network import Network, stacked
+from pitviper.runtime.onnx_engine import OnnxEngine
 from pitviper.runtime.weights import SHIPPED
 from pitviper.training.losses import generalised_overlap, hinge_loss
 
@@ -48,12 +49,13 @@ def test_onnx_graphs_agree_with_pytorch(scene, exported, sensors, fresh):
         View({s: frames[i][s] for s in sensors}, (640, 512)).crops(truth[i].square(side / 40), side)
         for i, side in ((0, 80), (9, 80), (20, 160))
     )
-    runtime = Network(exported if fresh else SHIPPED, threads=1)
-    found = runtime.search(test, runtime.remember(first, BOX), runtime.remember(recent, BOX))
+    folder = exported if fresh else SHIPPED
+    runtime = Network(folder, OnnxEngine(folder, threads=1))
+    found = runtime.search(test, runtime.remember(first, BOX), runtime.remember(recent, BOX))()
 
     network = load_network(SHIPPED)
     first, recent, test = (
-        [torch.from_numpy(each) for each in stack_crops(crops)] for crops in (first, recent, test)
+        [torch.from_numpy(each) for each in stacked([crops]).values()] for crops in (first, recent, test)
     )
     with torch.no_grad():
         wanted = network(
@@ -122,7 +124,7 @@ def test_generalised_overlap_of_known_boxes():
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("model.json", json.dumps({"format_version": 2}), "needs a newer pitviper"),
+        ("model.json", json.dumps({"format_version": 3}), "needs a newer pitviper"),
         ("model.json", "{", "damaged"),
         ("search.onnx", "junk", "damaged"),
     ],

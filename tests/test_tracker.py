@@ -8,10 +8,9 @@ import pytest
 from pitviper import Box, InputError, State, Tracker
 from pitviper.box import overlap
 from pitviper.evaluation import evaluate
-from pitviper.models import MODELS
 from pitviper.observers.classifier import Classifier, ClassifierSettings
 
-every_model = pytest.mark.parametrize("model", MODELS)
+every_model = pytest.mark.parametrize("model", ["hybrid", "transformer", "fast"])
 
 
 def follow(tracker, box, moments):
@@ -146,8 +145,12 @@ def test_bad_frames_are_refused_by_name(frames, message):
 def test_misuse_is_explained():
     with pytest.raises(RuntimeError, match="init"):
         Tracker().update(thermal=np.zeros((9, 9)))
-    with pytest.raises(InputError, match="device"):
-        Tracker(device="cuda")
+    with pytest.raises(InputError, match="device must be"):
+        Tracker(device="gpu")
+    with pytest.raises(InputError, match=r"finds \w+ CUDA GPUs"):
+        Tracker(device="cuda:99")
+    with pytest.raises(InputError, match="for the dbf model"):
+        Tracker(extractor="vgg16")
 
 
 @every_model

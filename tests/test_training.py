@@ -8,10 +8,11 @@ import pytest
 import torch
 
 from pitviper import InputError, Tracker
-from pitviper.training import checkpoint, loop
+from pitviper.training import checkpoint, curves, loop
 from pitviper.training.batches import Batches
 from pitviper.training.corpus import Corpus
 from pitviper.training.settings import Recipe, SampleSettings
+from pitviper.training.team import Team
 
 TINY = Recipe(
     steps=40, thermal_per_batch=2, visible_per_batch=1, pairs_per_batch=1, warm_up_steps=2, hold_out=("b",)
@@ -39,7 +40,7 @@ def trained(data, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
         record = loop.train(TINY, [data], out, pretrained=False)
-    losses = np.loadtxt(out / loop.LOG, delimiter=",", skiprows=1)[:, -1]
+    losses = np.loadtxt(out / curves.LOG, delimiter=",", skiprows=1)[:, -1]
     return out, record, losses
 
 
@@ -83,7 +84,7 @@ def test_a_checkpoint_that_would_run_code_is_refused(data, tmp_path):
 def test_labels_lie_on_the_object(data):
     clean = SampleSettings(staged=0, look_alikes=0, occluded=0, absent=0, loose_box=0)
     recipe = replace(TINY, samples=clean, thermal_per_batch=0, visible_per_batch=16, pairs_per_batch=0)
-    batch = Batches(Corpus.load([data / "stills"], ()), recipe)[0]
+    batch = Batches(Corpus.load([data / "stills"], ()), recipe, Team())[0]
     for crop, (x, y, w, h) in zip(batch.test.numpy().mean(-1), batch.boxes[2].tolist(), strict=True):
         rows, columns = np.nonzero(crop > (crop.min() + crop.max()) / 2)
         if min(x, y) > 0 and max(x + w, y + h) < len(crop):

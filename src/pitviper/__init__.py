@@ -3,6 +3,7 @@
 from pitviper.box import Box
 from pitviper.errors import InputError
 from pitviper.filter.result import Result, State
-from pitviper.tracker import Tracker
+from pitviper.media.alignment import Alignment
+from pitviper.tracker import MultiTracker, Tracker
 
-__all__ = ["Box", "InputError", "Result", "State", "Tracker"]
+__all__ = ["Alignment", "Box", "InputError", "MultiTracker", "Result", "State", "Tracker"]

@@ -38,6 +38,16 @@ class Box(NamedTuple):
         """The same box in a picture that was resized by these factors."""
         return Box(self.x * sx, self.y * sy, self.w * sx, self.h * sy)
 
+    def grown(self, fx: float, fy: float) -> "Box":
+        """The box about the same centre whose sides are these multiples."""
+        return Box.around(*self.centre, self.w * fx, self.h * fy)
+
+    def inside(self, frame_size: tuple[int, int]) -> "Box | None":
+        """The part that is in the frame, if any is."""
+        left, top = max(self.x, 0.0), max(self.y, 0.0)
+        w, h = min(self.x + self.w, frame_size[0]) - left, min(self.y + self.h, frame_size[1]) - top
+        return Box(left, top, w, h) if min(w, h) >= 0.5 else None
+
     def square(self, factor: float) -> "Box":
         """The square about the same centre whose side is `factor` times the size."""
         return Box.around(*self.centre, self.size * factor, self.size * factor)
@@ -46,6 +56,12 @@ class Box(NamedTuple):
 def centres(boxes: Floats) -> Floats:
     """(..., 4) boxes to (..., 2) centres."""
     return boxes[..., :2] + boxes[..., 2:] / 2
+
+
+def boxes_around(box: Box, shifts: Floats, zooms: Floats) -> Floats:
+    """(K, 4) boxes: `box` moved by (K, 2) shifts in its own sides, and resized by (K, 1 or 2) factors."""
+    sides = zooms * box[2:]
+    return np.hstack([box.centre + shifts * box[2:] - sides / 2, sides])
 
 
 def has_area(boxes: Floats) -> NDArray[np.bool_]:
@@ -77,8 +93,6 @@ def checked_box(values: Iterable[float], frame_size: tuple[int, int]) -> Box:
         raise InputError(f"box {written} must hold finite numbers")
     if min(box.w, box.h) < 1:
         raise InputError(f"box {written} is empty: its width and height must be at least 1 pixel")
-    left, top = max(box.x, 0.0), max(box.y, 0.0)
-    inside = Box(left, top, min(box.x + box.w, width) - left, min(box.y + box.h, height) - top)
-    if min(inside.w, inside.h) < 0.5:
+    if not (inside := box.inside(frame_size)):
         raise InputError(f"box {written} is outside the {width}x{height} frame")
     return box if inside.w > box.w / 2 and inside.h > box.h / 2 else inside

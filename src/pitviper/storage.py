@@ -1,9 +1,11 @@
 """Writing files without losing any."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pitviper.errors import InputError
 
@@ -17,6 +19,19 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def read_record(path: Path, newest_version: int) -> Iterator[dict[str, Any]]:
+    """One of our JSON files. If the block finds its content wrong, the error names the file."""
+    try:
+        content = json.loads(path.read_bytes())
+        if (version := content["format_version"]) in range(1, newest_version + 1):
+            yield content
+            return
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path}: damaged ({type(error).__name__}: {error})") from None
+    raise InputError(f"{path}: format version {version} needs a newer pitviper")
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path] = ()) -> None:

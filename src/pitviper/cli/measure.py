@@ -3,18 +3,30 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pitviper.cli.console import ModelOption, WeightsOption, print_table, progress_bar
-from pitviper.models import DEFAULT_MODEL, MODELS
+from pitviper.cli.console import (
+    DeviceOption,
+    ExtractorOption,
+    ModelOption,
+    PriorOption,
+    RayOption,
+    SensorOption,
+    WeightsOption,
+    WorkersOption,
+    print_table,
+    progress_bar,
+)
+from pitviper.models import find_model
 from pitviper.storage import check_outputs
 from pitviper.tracker import Tracker
 
 if TYPE_CHECKING:
     from pitviper.evaluation import Benchmark, Scores
 
+BENCHED = "hybrid", "transformer", "fast"
 BenchmarkOption = Annotated[
     str | None,
     typer.Option(
@@ -24,9 +36,6 @@ BenchmarkOption = Annotated[
 ]
 FourStartsOption = Annotated[
     bool, typer.Option("--four-starts", help="Also run from the middle both ways, and back from the end.")
-]
-SensorOption = Annotated[
-    Literal["visible", "thermal"] | None, typer.Option(help="Use one stream of a pair, and its truth, alone.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
 CsvOption = Annotated[Path | None, typer.Option(help="Write every score to a CSV file.")]
@@ -39,7 +48,7 @@ def evaluate(
     dataset: Annotated[
         Path, typer.Argument(help="A benchmark as it is distributed, or your own labelled clips.")
     ],
-    model: ModelOption = DEFAULT_MODEL,
+    model: ModelOption = None,
     weights: WeightsOption = None,
     out: Annotated[
         Path | None, typer.Option(help="The folder for results.", show_default="results/DATASET/MODEL")
@@ -47,7 +56,11 @@ def evaluate(
     benchmark: BenchmarkOption = None,
     four_starts: FourStartsOption = False,
     sensor: SensorOption = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")] = None,
+    workers: WorkersOption = None,
+    ray: RayOption = None,
+    device: DeviceOption = "cpu",
+    prior: PriorOption = None,
+    extractor: ExtractorOption = None,
     as_json: JsonOption = False,
     csv: CsvOption = None,
     report: ReportOption = None,
@@ -60,17 +73,21 @@ def evaluate(
     from pitviper import evaluation
 
     name = "-".join(filter(None, [dataset.resolve().name, sensor]))
-    out = out or Path("results", name, f"{model}-{weights.resolve().name}" if weights else model)
+    chosen = find_model(model, weights, prior, extractor)
+    changes = [Path(each).resolve().name for each in (weights, prior, extractor) if each]
+    out = out or Path("results", name, "-".join([chosen.name, *changes]))
     with progress_bar("Evaluating") as progress:
         scores = evaluation.evaluate(
             dataset,
             out,
-            model,
+            chosen,
             weights=weights,
             benchmark=benchmark,
             four_starts=four_starts,
             sensor=sensor,
             workers=workers,
+            ray=ray,
+            device=device,
             progress=progress,
         )
     typer.echo(f"Results are in {out}.", err=True)
@@ -133,13 +150,14 @@ def bench(
         Path, typer.Argument(help="A folder of labelled sequences, or a folder of such folders.")
     ],
     model: Annotated[
-        list[str] | None, typer.Option(help="Repeat for more.", show_default="every model")
+        list[str] | None, typer.Option(help="Repeat for more.", show_default=", ".join(BENCHED))
     ] = None,
     weights: WeightsOption = None,
     nanotrack: Annotated[
         tuple[Path, Path] | None, typer.Option(metavar="BACKBONE HEAD", help="NanoTrack's two ONNX files.")
     ] = None,
     as_json: JsonOption = False,
+    plot: Annotated[Path | None, typer.Option(help="Draw accuracy against speed to this PNG.")] = None,
 ) -> None:
     """Measure four-start success and speed on one thread, beside OpenCV's trackers.
 
@@ -150,12 +168,18 @@ def bench(
     from pitviper.evaluation import peers
     from pitviper.evaluation.running import AnyTracker
 
-    trackers: dict[str, AnyTracker] = {name: Tracker(name, weights=weights) for name in model or MODELS}
+    if plot:
+        from pitviper.evaluation.plots import check_plot, plot_speed
+
+        check_plot(plot)
+    trackers: dict[str, AnyTracker] = {name: Tracker(name, weights=weights) for name in model or BENCHED}
     trackers["CSRT"] = peers.csrt()
     if nanotrack:
         trackers["NanoTrack"] = peers.nanotrack(*nanotrack)
     with progress_bar("Measuring") as progress:
         measured = list(benching.bench(benching.find_sets(data), trackers, progress))
+    if plot:
+        plot_speed(measured, plot)
     csrt_ms = {each.set_name: each.mean_ms for each in measured if each.tracker == "CSRT"}
     if as_json:
         print(json.dumps([asdict(each) for each in measured], indent=2))
@@ -166,9 +190,14 @@ def bench(
             m.tracker,
             f"{m.success:.3f}",
             f"{m.mean_ms:.2f}",
+            f"{m.median_ms:.2f}",
             f"{m.p99_ms:.2f}",
             f"{csrt_ms[m.set_name] / m.mean_ms:.1f}",
         ]
         for m in measured
     ]
-    print_table("Four starts, one thread", ["set", "tracker", "success", "mean ms", "99% ms", "x CSRT"], rows)
+    print_table(
+        "Four starts, one thread",
+        ["set", "tracker", "success", "mean ms", "median ms", "99% ms", "x CSRT"],
+        rows,
+    )

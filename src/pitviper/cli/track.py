@@ -1,6 +1,7 @@
 """`pitviper track` and `pitviper demo`."""
 
 import re
+import shlex
 import time
 from functools import partial
 from pathlib import Path
@@ -10,16 +11,25 @@ import numpy as np
 import typer
 
 from pitviper.box import Box, overlap
-from pitviper.cli.console import ModelOption, WeightsOption, progress_bar
-from pitviper.demo import write_scene
+from pitviper.cli import footage as source
+from pitviper.cli.console import (
+    DeviceOption,
+    ExtractorOption,
+    ModelOption,
+    PriorOption,
+    ThreadsOption,
+    WeightsOption,
+    progress_bar,
+)
+from pitviper.datasets.first_boxes import FirstBox, read_first_boxes
 from pitviper.errors import InputError
+from pitviper.exports.formats import FORMATS, FormatName, format_of
 from pitviper.filter.result import State
+from pitviper.media.frames import Sensor
 from pitviper.media.pairing import Footage
-from pitviper.models import DEFAULT_MODEL
-from pitviper.pipeline import track_footage
-from pitviper.tracker import Tracker
-
-SOURCE_HELP = "video file, folder of frames or quoted glob pattern."
+from pitviper.models import find_model
+from pitviper.pipeline import Job, track_footage
+from pitviper.tracker import MultiTracker
 
 
 def track(
@@ -30,14 +40,36 @@ def track(
             help="The object in the first frame (the visible one of a pair). Repeat for more objects.",
         ),
     ] = None,
-    thermal: Annotated[Path | None, typer.Option(help=f"A thermal {SOURCE_HELP}")] = None,
-    visible: Annotated[Path | None, typer.Option(help=f"A visible {SOURCE_HELP}")] = None,
-    model: ModelOption = DEFAULT_MODEL,
-    weights: WeightsOption = None,
-    threads: Annotated[int, typer.Option(help="Cores for the network.")] = 1,
-    out: Annotated[Path, typer.Option(help="Where the tracks go, as CSV.")] = Path("tracks.csv"),
+    boxes: Annotated[
+        Path | None, typer.Option(help="A table of them: x,y,w,h, and if need be id, frame, last and label.")
+    ] = None,
+    thermal: source.Thermal = None,
+    visible: source.Visible = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Where the tracks go; - streams JSON lines.", show_default="tracks.csv"),
+    ] = None,
+    format: Annotated[FormatName | None, typer.Option(show_default="by --out's ending")] = None,
     video: Annotated[
         Path | None, typer.Option(help="Also write the streams side by side, with boxes.")
+    ] = None,
+    start: Annotated[int, typer.Option(min=0, help="The first frame to track, which --box is in.")] = 0,
+    stop: Annotated[int | None, typer.Option(min=1, help="The frame to stop before.")] = None,
+    model: ModelOption = None,
+    weights: WeightsOption = None,
+    threads: ThreadsOption = 1,
+    device: DeviceOption = "cpu",
+    prior: PriorOption = None,
+    extractor: ExtractorOption = None,
+    both: source.Both = None,
+    thermal_side: source.ThermalSide = None,
+    thermal_delay: source.Delay = 0.0,
+    thermal_fps: source.Fps = None,
+    visible_fps: source.Fps = None,
+    align: source.Align = None,
+    pixels: Annotated[
+        Sensor | None,
+        typer.Option(help="The camera that boxes are given and written in.", show_default="visible"),
     ] = None,
 ) -> None:
     """Follow objects through footage.
@@ -45,21 +77,41 @@ def track(
     \b
     pitviper track --thermal ir.mp4 --box 200,100,20,45
     pitviper track --thermal ir/ --visible rgb/ --box 200,100,20,45 --video out.mp4
+    pitviper track --thermal flight.seq --boxes boxes.csv --format cvat
+    pitviper track --thermal y16:0 --box 300,240,40,40 --out -
     """
-    footage = Footage.open(thermal=thermal, visible=visible)
-    if not box:
-        raise InputError("give the object's place in the first frame with --box x,y,w,h")
-    boxes, began = [parse_box(text) for text in box], time.perf_counter()
-    with progress_bar("Tracking") as progress:
-        states = track_footage(
-            footage, boxes, out, video, partial(Tracker, model, weights=weights, threads=threads), progress
+    footage = Footage.open(thermal, visible, both, thermal_side, thermal_delay, thermal_fps, visible_fps)
+    if not box and not boxes:
+        raise InputError(
+            "give the object's place with --box x,y,w,h, or draw it: run `pitviper view` on this footage"
         )
-    frames = states.total() // len(boxes)
-    shares = ", ".join(f"{states[state] / states.total():.0%} {state}" for state in State)
-    typer.echo(
-        f"{frames} frames at {frames / (time.perf_counter() - began):.0f} a second: {shares}.", err=True
+    streaming = str(out) == "-"
+    if streaming and format not in (None, "json"):
+        raise InputError("--out - streams JSON lines; give a file for other formats")
+    out = out or Path(f"tracks{FORMATS[format or 'csv'].suffix}")
+    job = Job(
+        [FirstBox(parse_box(text)) for text in box or []] + (read_first_boxes(boxes) if boxes else []),
+        None if streaming else out,
+        format or format_of(out),
+        video,
+        start,
+        stop,
+        align,
+        pixels,
+        tuple(Path(each) for each in (boxes, align, prior) if each and Path(each).is_file()),
     )
-    typer.echo(f"Wrote {out}{f' and {video}' if video else ''}.", err=True)
+    chosen = find_model(model, weights, prior, extractor)
+    new_tracker, began = (
+        partial(MultiTracker, chosen, weights=weights, threads=threads, device=device),
+        time.perf_counter(),
+    )
+    with progress_bar("Tracking", shown=not streaming) as progress:
+        tally = track_footage(footage, job, new_tracker, progress)
+    shares = ", ".join(f"{tally.states[state] / tally.states.total():.0%} {state}" for state in State)
+    rate = tally.frames / (time.perf_counter() - began)
+    typer.echo(f"{tally.frames} frames at {rate:.0f} a second: {shares}.", err=True)
+    if written := [str(path) for path in (job.out, video) if path]:
+        typer.echo(f"Wrote {' and '.join(written)}.", err=True)
 
 
 def parse_box(text: str) -> Box:
@@ -71,16 +123,20 @@ def parse_box(text: str) -> Box:
 
 def demo(
     out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("pitviper-demo"),
-    model: ModelOption = DEFAULT_MODEL,
+    model: ModelOption = None,
 ) -> None:
     """Generate a visible and thermal scene, and track a walker through it."""
+    from pitviper.demo import write_scene
+
     scene, tracks = out / "demo-scene", out / "tracks.csv"
-    Tracker(model)  # a wrong name should fail before the wait
+    MultiTracker(model)  # a wrong name should fail before the wait
     typer.echo(f"Generating a synthetic scene in {scene}.", err=True)
     truth = write_scene(scene)
     box = ",".join(f"{value:.0f}" for value in truth[0])
-    thermal, visible = scene / "infrared.mp4", scene / "visible.mp4"
-    typer.echo(f"Running: pitviper track --thermal {thermal} --visible {visible} --box {box}", err=True)
-    track([box], thermal, visible, model, out=tracks, video=out / "tracked.mp4")
+    thermal, visible = str(scene / "infrared.mp4"), str(scene / "visible.mp4")
+    streams = shlex.join(["--thermal", thermal, "--visible", visible])
+    typer.echo(f"Running: pitviper track {streams} --box {box}", err=True)
+    track([box], None, thermal, visible, tracks, video=out / "tracked.mp4", model=model)
     found = np.loadtxt(tracks, delimiter=",", skiprows=1, usecols=range(2, 6))
     typer.echo(f"Mean overlap with the synthetic truth: {overlap(found, truth).mean():.2f}.", err=True)
+    typer.echo(f"To draw a box of your own: pitviper view {streams}", err=True)

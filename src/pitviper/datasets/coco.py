@@ -24,9 +24,16 @@ class Still:
     things: list[Thing]
 
 
+def find_annotations(root: Path) -> list[Path]:
+    """Each `annotations.json`, and the training split of COCO as it is distributed."""
+    return sorted([*root.rglob("annotations.json"), *root.rglob("instances_train*.json")])
+
+
 def read_stills(annotations: Path) -> list[Still]:
     """Images lie beside the file, in a folder for each sensor. Those in no such folder are visible."""
     root = annotations.parent
+    if split := annotations.stem.partition("instances_")[2]:
+        root = next((d for d in (root.parent / split, root.parent / "images" / split) if d.is_dir()), root)
     folders = {
         SENSOR_NAMES[d.name.lower()]: d for d in sorted(root.iterdir()) if d.name.lower() in SENSOR_NAMES
     }

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pitviper.box import Floats
-from pitviper.datasets.boxfile import enclosing_boxes, read_box_rows, read_boxes, read_text
+from pitviper.datasets.boxfile import enclosing_boxes, read_box_rows, read_boxes, read_rows, read_text
 from pitviper.datasets.folders import MAX_DEPTH, find_footage, listing
 from pitviper.datasets.sequence import Dataset, Sequence
 from pitviper.datasets.voc import read_xml_tracks
@@ -35,6 +35,9 @@ LABEL_FILES: list[tuple[str, dict[str, Sensor]]] = [
 TOOLKIT_FOLDERS = {"anno": "lsotb-tir", "tiranno": "ptb-tir", "annos": "lasher", "groundtruth": None}
 NAMED_IN_PATHS = {"lasher": "lasher", "rgbt234": "rgbt234", "lsotb": "lsotb-tir", "ptb": "ptb-tir"}
 VTUAV_LABEL_STEP = 10
+TEST_LISTS = "testingsetlist.txt", "testing_set.txt"
+# LaSOT and GOT-10k are visible, and flag the frames that do not show the target. The last is GOT-10k's too.
+ABSENCE_FILES = "full_occlusion.txt", "out_of_view.txt", "absence.label"
 
 
 def read_dataset(root: Path, benchmark: str | None = None) -> Dataset:
@@ -58,6 +61,13 @@ def find_sequences(root: Path) -> list[Sequence]:
     return [sequence for _, sequence in _walk(root, MAX_DEPTH) if sequence.footage]
 
 
+def training_sequences(root: Path) -> list[Sequence]:
+    """`find_sequences`, less those that a LasHeR or LaSOT list in `root` keeps for testing."""
+    lists = [path for name, path in listing(root).items() if name in TEST_LISTS]
+    kept = {name for path in lists for name in read_text(path).split()}
+    return [sequence for sequence in find_sequences(root) if sequence.name not in kept]
+
+
 def _read(root: Path, benchmark: str | None) -> Dataset:
     found = list(_walk(root, MAX_DEPTH))
     if not found:
@@ -72,6 +82,9 @@ def _read(root: Path, benchmark: str | None) -> Dataset:
 
 def _walk(folder: Path, depth: int) -> Iterator[tuple[str, Sequence]]:
     entries = listing(folder)
+    if "groundtruth.txt" in entries and (flags := [entries[n] for n in ABSENCE_FILES if n in entries]):
+        yield "plain", _flagged(_sequence(folder, "plain", {"visible": entries["groundtruth.txt"]}), flags)
+        return
     for layout, files in LABEL_FILES:
         if labels := {sensor: entries[name] for name, sensor in files.items() if name in entries}:
             yield layout, _sequence(folder, layout, labels)
@@ -100,6 +113,15 @@ def _sequence(folder: Path, layout: str, labels: dict[Sensor, Path]) -> Sequence
         truth = {sensor: truth[sensor] for sensor in footage}
     name = folder.resolve().name if folder.name in ("", "..") else folder.name
     return Sequence(name, footage, truth, VTUAV_LABEL_STEP if layout == "vtuav" else 1)
+
+
+def _flagged(sequence: Sequence, flags: list[Path]) -> Sequence:
+    boxes = sequence.boxes.copy()
+    for path in flags:
+        if len(absent := read_rows(path).ravel()) != len(boxes):
+            raise InputError(f"{path}: has {len(absent)} flags for {len(boxes)} boxes")
+        boxes[absent != 0] = 0
+    return replace(sequence, truth=dict.fromkeys(sequence.truth, boxes))
 
 
 def _refine(layout: str, root: Path, sample: Sequence) -> str | None:

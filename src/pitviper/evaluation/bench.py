@@ -15,6 +15,7 @@ from pitviper.evaluation.protocols import PROTOCOLS
 from pitviper.evaluation.running import AnyTracker, Clip, check_all_footage, follow
 from pitviper.evaluation.scores import Scores
 from pitviper.evaluation.starts import runs_of
+from pitviper.media.frames import Sensor
 from pitviper.progress import Progress, silent
 
 
@@ -28,8 +29,11 @@ class Measurement:
     p99_ms: float
 
 
-def find_sets(root: Path) -> dict[str, list[Sequence]]:
-    """`root` as one set of sequences, or a folder of sets. A set of pairs is also run on thermal alone."""
+def find_sets(root: Path, sensor: Sensor | None = None) -> dict[str, list[Sequence]]:
+    """`root` as one set of sequences, or a folder of sets. A set of pairs is also run on thermal alone.
+
+    With a `sensor`, pairs are run on that alone.
+    """
     if not root.is_dir():
         raise InputError(f"{root}: no such folder")
     children = {child.name: find_sequences(child) for child in listing(root).values() if child.is_dir()}
@@ -41,9 +45,11 @@ def find_sets(root: Path) -> dict[str, list[Sequence]]:
         if not sequences:
             raise InputError(f"{root}: no labelled footage found")
         check_all_footage(sequences)
-        sets[name] = sequences
-        if all(len(sequence.footage) > 1 for sequence in sequences):
-            sets[f"{name}-thermal"] = [sequence.only("thermal") for sequence in sequences]
+        paired = all(len(sequence.footage) > 1 for sequence in sequences)
+        if not (paired and sensor):
+            sets[name] = sequences
+        if paired:
+            sets[f"{name}-{sensor or 'thermal'}"] = [each.only(sensor or "thermal") for each in sequences]
     return sets
 
 

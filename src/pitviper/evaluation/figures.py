@@ -1,7 +1,6 @@
 """Plots for a paper."""
 
 from collections.abc import Mapping
-from itertools import islice
 from typing import Any, Final
 
 import numpy as np
@@ -15,7 +14,7 @@ from pitviper.datasets.sequence import Sequence
 from pitviper.evaluation.scores import Scores
 from pitviper.evaluation.tables import Table, ranked, spelled
 from pitviper.media.frames import Image, Sensor, to_rgb
-from pitviper.media.sources import ImageFiles, open_source, read_image
+from pitviper.media.sources import open_source
 from pitviper.media.tone import to_8_bit
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers; dashes tell them apart in grey.
@@ -127,9 +126,5 @@ def _zoom(axes: Axes, target: Box, width: int, height: int) -> None:
 
 
 def _frames_at(sequence: Sequence, sensor: Sensor, numbers: list[int]) -> list[Image]:
-    source = open_source(sequence.footage[sensor])
-    if isinstance(source, ImageFiles):
-        frames = [read_image(source.files[number]) for number in numbers if number < source.length]
-    else:
-        frames = [frame for number, frame in enumerate(islice(source, numbers[-1] + 1)) if number in numbers]
-    return [to_rgb(to_8_bit(frame)) for frame in frames]
+    shots = open_source(sequence.footage[sensor]).index()
+    return [to_rgb(to_8_bit(shots[number].load())) for number in numbers if number < len(shots)]

@@ -1,22 +1,23 @@
 """Boxes drawn on frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
 
 from pitviper.box import Box
 from pitviper.filter.result import Result, State
-from pitviper.media.frames import Frames, Image, to_rgb
-from pitviper.media.tone import to_8_bit
+from pitviper.media.alignment import Alignment
+from pitviper.media.frames import Frames, Image, size_of, to_rgb
+from pitviper.media.tone import Display
 
 Colour = tuple[int, int, int]
 STATE_COLOURS = {State.TRACKING: (60, 220, 90), State.UNCERTAIN: (255, 190, 40), State.LOST: (255, 70, 70)}
 
 
-def picture_of(frame: Image, size: tuple[int, int]) -> Image:
+def picture_of(frame: Image, size: tuple[int, int], display: Display | None = None) -> Image:
     """An 8-bit RGB copy of this width and height, to draw on."""
-    return to_rgb(cv2.resize(to_8_bit(frame), size, interpolation=cv2.INTER_AREA))
+    return to_rgb(cv2.resize((display or Display())(frame), size, interpolation=cv2.INTER_AREA))
 
 
 def draw_box(picture: Image, box: Box, colour: Colour, label: str = "") -> None:
@@ -39,28 +40,35 @@ class SideBySide:
 
     MAX_HEIGHT_PX = 1080
 
-    def __init__(self, first: Frames) -> None:
-        self._latest = dict(first)
-        self._box_space = next(iter(first.values())).shape[:2]
-        height = min(self._box_space[0], self.MAX_HEIGHT_PX)
+    def __init__(self, first: Frames, alignment: Alignment | None = None) -> None:
+        self._alignment = alignment
+        self._own_sizes = {sensor: size_of(frame) for sensor, frame in first.items()}
+        if alignment and alignment.thermal_size:  # its first frame may be yet to come
+            self._own_sizes.setdefault("thermal", alignment.thermal_size)
+        height = min(len(next(iter(first.values()))), self.MAX_HEIGHT_PX)
         # Video codecs need even sides.
-        self._sizes = [
-            (2 * max(1, round(frame.shape[1] * height / frame.shape[0] / 2)), height + height % 2)
-            for frame in first.values()
-        ]
+        self._panels = {
+            sensor: np.zeros((height + height % 2, 2 * max(1, round(w * height / h / 2)), 3), np.uint8)
+            for sensor, (w, h) in self._own_sizes.items()
+        }
+        self._displays = {sensor: Display() for sensor in self._panels}
 
-    def __call__(self, frames: Frames, results: Sequence[Result]) -> Image:
-        self._latest.update(frames)
-        panels = [
-            picture_of(frame, size) for frame, size in zip(self._latest.values(), self._sizes, strict=True)
-        ]
-        for panel, (width, height) in zip(panels, self._sizes, strict=True):
-            for identity, result in enumerate(results, 1):
-                box = result.box.scaled(width / self._box_space[1], height / self._box_space[0])
+    def __call__(self, frames: Frames, results: Mapping[int, Result]) -> Image:
+        for sensor, frame in frames.items():
+            self._panels[sensor] = picture_of(frame, size_of(self._panels[sensor]), self._displays[sensor])
+        drawn = {sensor: panel.copy() for sensor, panel in self._panels.items()}
+        for sensor, panel in drawn.items():
+            for identity, result in results.items():
+                box = (
+                    self._alignment.to_thermal(result.box)
+                    if self._alignment and sensor == "thermal"
+                    else result.box
+                )
+                box = box.scaled(*np.divide(size_of(panel), self._own_sizes[sensor]))
                 draw_box(
                     panel,
                     box,
                     STATE_COLOURS[result.state],
                     f"{identity} {result.state} {result.confidence:.2f}",
                 )
-        return np.hstack(panels)
+        return np.hstack(list(drawn.values()))

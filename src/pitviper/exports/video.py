@@ -1,6 +1,6 @@
 """Writing H.264 video."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -9,8 +9,8 @@ import av
 
 from pitviper.errors import InputError
 from pitviper.exports.drawing import SideBySide
-from pitviper.exports.tracks import Writer
 from pitviper.filter.result import Result
+from pitviper.media.alignment import Alignment
 from pitviper.media.frames import Frames, Image, to_rgb
 
 SUFFIXES = (".mp4", ".mkv", ".mov", ".avi")
@@ -41,12 +41,10 @@ def video_file(path: Path, fps: float) -> Iterator[Callable[[Image], None]]:
 
 
 @contextmanager
-def video_writer(path: Path, fps: float, first: Frames) -> Iterator[Writer]:
+def video_writer(
+    path: Path, fps: float, first: Frames, alignment: Alignment | None
+) -> Iterator[Callable[[Frames, Mapping[int, Result]], None]]:
     """The streams side by side, with boxes."""
-    compose = SideBySide(first)
+    compose = SideBySide(first, alignment)
     with video_file(path, fps) as append:
-
-        def write(number: int, frames: Frames, results: Sequence[Result]) -> None:
-            append(compose(frames, results))
-
-        yield write
+        yield lambda frames, results: append(compose(frames, results))

@@ -7,7 +7,7 @@ import numpy as np
 from pitviper.box import Box, Floats, centres, overlap
 from pitviper.filter.belief import Belief, BeliefSettings
 from pitviper.filter.motion import MotionPrior, relative_shifts
-from pitviper.filter.result import Candidates, Result
+from pitviper.filter.result import Candidates, Result, State
 from pitviper.filter.size import SizeSettings, next_sides
 
 MIN_SIDE_PX = 2.0
@@ -15,16 +15,22 @@ SAME_PEAK_OVERLAP = 0.6  # candidates this near the peak are averaged into the e
 MAX_PUSH = 0.3  # in target sizes: one jump must not become a velocity
 COASTING = 0.95  # the share of its velocity that an unseen target keeps each frame
 UNREST_RATE = 0.1
+CALM_UNREST = 0.2
+MERGED_TRUST = 0.15  # in what is seen while another target passes
 
 
 @dataclass(frozen=True)
 class FilterSettings:
-    prior: MotionPrior = field(default_factory=lambda: MotionPrior("laplace", (1.5, 0.85), tail=0.1))
+    prior: MotionPrior = field(default_factory=MotionPrior)
+    # Labels move by far less than an observer can resolve, so their fitted scale alone would freeze the box.
+    slack: float = 39.0  # widens the prior
+    tail: float = 0.1  # the least that any shift is believed, relative to standing still
     velocity_rate: float = 0.1  # the share of each surprise that goes into the velocity
     unrest_widening: float = 3.0  # of the prior's scale, for each box side of recent surprise
     doubt_widening: float = 0.05  # the same, for each frame of doubt
     anywhere_rate: float = 0.025  # the prior that each frame of doubt gives to a firm match, however far
     anywhere_limit: float = 0.9
+    peak_only: bool = False  # the best candidate is the estimate, with no averaging or smoothing
     belief: BeliefSettings = field(default_factory=BeliefSettings)
     size: SizeSettings = field(default_factory=SizeSettings)
 
@@ -36,46 +42,67 @@ class BayesFilter:
         self.box = self._first = box
         self.belief = Belief(settings.belief)
         self._settings, self._frame_size = settings, frame_size
-        self._velocity = np.zeros(2)  # pixels a frame, apart from the camera's motion
+        self.velocity = np.zeros(2)  # pixels a frame, apart from the camera's motion
         self._unrest = 0.1  # the running size of surprises, in box sides
+        self._elapsed_frames = 1.0
 
-    def predict(self, camera_shift: Floats | float = 0.0) -> Box:
+    @property
+    def certain(self) -> bool:
+        """Whether the target has lately been just where it was expected."""
+        return self._unrest * self._elapsed_frames < CALM_UNREST and self.belief.doubt_frames < 0.9
+
+    def predict(self, camera_shift: Floats | float = 0.0, elapsed_frames: float = 1.0) -> Box:
         """The peak of the prior."""
-        self._place(self._velocity + camera_shift, np.array(self.box[2:]))
+        self._elapsed_frames = elapsed_frames
+        self._place(self.velocity * elapsed_frames + camera_shift, self.box[2:])
         return self.box
 
     def posterior(self, candidates: Candidates) -> Floats:
         """Eq. 7 without its constant, so that a low peak shows that no candidate is good."""
         settings, doubt = self._settings, self.belief.doubt_frames
         widening = 1 + settings.doubt_widening * doubt + settings.unrest_widening * self._unrest
+        widening *= settings.slack * self._elapsed_frames**0.5  # Brownian motion, DBF section III-C
         prior = settings.prior.plausibility(relative_shifts(self.box, candidates.boxes), widening)
+        prior = settings.tail + (1 - settings.tail) * prior
         anywhere = min(settings.anywhere_rate * doubt, settings.anywhere_limit)
         firm = candidates.likelihoods >= self.belief.firm_likelihood
         return np.asarray(np.maximum(prior, anywhere * firm) * candidates.likelihoods)
 
-    def update(self, candidates: Candidates) -> Result:
+    def update(self, candidates: Candidates, merging: float = 0.0) -> Result:
+        """`merging` is 0..1: how far another target is mixed into the picture, so that motion must lead."""
         posterior = self.posterior(candidates)
         evidence = float(posterior.max(initial=0))
         if not self.belief.accepts(evidence):
-            self._velocity *= COASTING
+            if merging:
+                return Result(self.box, evidence, State.UNCERTAIN)
+            self.velocity *= COASTING
             return Result(self.box, evidence, self.belief.miss())
         peak = posterior.argmax()
-        weights = posterior**2 * (overlap(candidates.boxes, candidates.boxes[peak]) > SAME_PEAK_OVERLAP)
-        confidence = float(candidates.likelihoods[peak])
-        self._move_to(weights @ candidates.boxes / weights.sum(), confidence)
+        best, confidence = candidates.boxes[peak], float(candidates.likelihoods[peak])
+        if self._settings.peak_only:
+            self._place(centres(best) - self.box.centre, best[2:])
+        else:
+            weights = posterior**2 * (overlap(candidates.boxes, best) > SAME_PEAK_OVERLAP)
+            trust = confidence * (1 - (1 - MERGED_TRUST) * merging)
+            self._move_to(weights @ candidates.boxes / weights.sum(), trust)
+        if merging:
+            return Result(
+                self.box, confidence, State.UNCERTAIN if merging == 1 else self.belief.state(confidence)
+            )
         return Result(self.box, confidence, self.belief.see(confidence))
 
     def _move_to(self, measured: Floats, confidence: float) -> None:
         surprise, size = centres(measured) - self.box.centre, self.box.size
         if not self.belief.doubtful:
-            push = surprise.clip(-MAX_PUSH * size, MAX_PUSH * size)
-            self._velocity += self._settings.velocity_rate * confidence * push
+            push = (surprise / self._elapsed_frames).clip(-MAX_PUSH * size, MAX_PUSH * size)
+            self.velocity += self._settings.velocity_rate * confidence * push
             self._unrest += UNREST_RATE * (min(1, np.abs(surprise / self.box[2:]).sum()) - self._unrest)
         # A faint match moves the box only part of the way, unless that would leave it on nothing.
         share = 1 if np.abs(surprise).max() > size else min(1, 2 * confidence)
         sides = next_sides(self.box, self._first, measured[2:], confidence, self._settings.size)
         self._place(share * surprise, sides)
 
-    def _place(self, shift: Floats, sides: Floats) -> None:
-        x, y = np.clip(self.box.centre + shift, 0, self._frame_size)
-        self.box = Box.around(x, y, *np.clip(sides, MIN_SIDE_PX, self._frame_size))
+    def _place(self, shift: Floats, sides: Floats | tuple[float, ...]) -> None:
+        (x, y), (w, h), (width, height) = (self.box.centre + shift).tolist(), sides, self._frame_size
+        w, h = min(max(w, MIN_SIDE_PX), width), min(max(h, MIN_SIDE_PX), height)
+        self.box = Box.around(min(max(x, 0), width), min(max(y, 0), height), w, h)

@@ -57,4 +57,9 @@ class Belief:
         self._usual += (settings.doubting_rate if self.doubtful else settings.usual_rate) * (
             likelihood - self._usual
         )
-        return State.UNCERTAIN if self.doubtful or likelihood < settings.tracking_from else State.TRACKING
+        return self.state(likelihood)
+
+    def state(self, likelihood: float) -> State:
+        return (
+            State.UNCERTAIN if self.doubtful or likelihood < self._settings.tracking_from else State.TRACKING
+        )

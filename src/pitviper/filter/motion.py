@@ -7,6 +7,10 @@ import numpy as np
 
 from pitviper.box import Box, Floats, centres
 
+Family = Literal["laplace", "gaussian", "flat"]
+# Maximum-likelihood scales of LSOTB-TIR's labels.
+LAPLACE_SCALE, GAUSSIAN_SCALE = (0.038, 0.022), (0.093, 0.061)
+
 
 def relative_shifts(previous: Box, boxes: Floats) -> Floats:
     """Eq. 10: the states of (K, 4) boxes, as their centres' (K, 2) shifts over the previous box's sides."""
@@ -18,13 +22,19 @@ def relative_shifts(previous: Box, boxes: Floats) -> Floats:
 class MotionPrior:
     """Independent, zero-mean shifts on the two axes. "flat" has no opinion."""
 
-    family: Literal["laplace", "gaussian", "flat"] = "laplace"
-    scale: tuple[float, float] = (1.0, 1.0)  # 1 / lambda for x and y, in box sides
-    tail: float = 0.0  # the least that any shift is believed, relative to standing still
+    family: Family = "laplace"
+    scale: tuple[float, float] = LAPLACE_SCALE  # 1 / lambda for x and y, in box sides
 
     def plausibility(self, shifts: Floats, widening: float = 1.0) -> Floats:
         """Eq. 13 or 16 for (K, 2) shifts, over its value at zero: the constant cancels in the posterior."""
-        scaled = np.abs(shifts) / np.multiply(self.scale, widening)
-        cost = {"laplace": scaled, "gaussian": scaled**2 / 2, "flat": 0 * scaled}[self.family]
-        plausible: Floats = self.tail + (1 - self.tail) * np.exp(-cost.sum(-1))
-        return plausible
+        if self.family == "flat":
+            return np.ones(len(shifts))
+        scaled = np.abs(shifts) / (self.scale[0] * widening, self.scale[1] * widening)
+        return np.asarray(np.exp(-(scaled if self.family == "laplace" else scaled**2 / 2).sum(-1)))
+
+    def draw(self, rng: np.random.Generator, count: int, widening: float, reach: float) -> Floats:
+        """(count, 2) shifts, none past `reach`."""
+        if self.family == "flat":
+            return rng.uniform(-reach, reach, (count, 2))
+        unit = (rng.laplace if self.family == "laplace" else rng.normal)(0, 1, (count, 2))
+        return np.asarray((unit * self.scale * widening).clip(-reach, reach))

@@ -21,7 +21,9 @@ class Candidates(NamedTuple):
 
     @classmethod
     def joined(cls, parts: list["Candidates"]) -> "Candidates":
-        return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*(np.concatenate(column) for column in zip(cls.none(), *parts, strict=True)))
 
 
 class State(StrEnum):

@@ -7,7 +7,7 @@ import numpy as np
 
 from pitviper.box import Box, Floats
 from pitviper.media.crop import crop
-from pitviper.media.frames import Image, Sensor, to_grey
+from pitviper.media.frames import Image, Sensor, size_of, to_grey
 from pitviper.media.tone import to_8_bit
 from pitviper.media.view import View
 
@@ -28,9 +28,10 @@ class _Glance(NamedTuple):
     def at(cls, view: View, sensor: Sensor, target: Box) -> "_Glance":
         frame, region = view.frames[sensor], view.in_pixels_of(sensor, target.square(4))
         sampled = to_grey(cv2.resize(frame, (2 * SIDE_PX,) * 2))
-        if sampled.dtype.kind == "f":
-            sampled = to_8_bit(sampled)  # which clears NaN
-        thumbnail = cv2.resize(sampled.astype(np.float32), (SIDE_PX,) * 2, interpolation=cv2.INTER_AREA)
+        # Toning clears NaN, and clips dead pixels, which stay put when the picture moves.
+        thumbnail = cv2.resize(
+            to_8_bit(sampled).astype(np.float32), (SIDE_PX,) * 2, interpolation=cv2.INTER_AREA
+        )
         return cls(thumbnail, region, crop(frame, region, CLOSE_UP_PX))
 
     @property
@@ -41,24 +42,37 @@ class _Glance(NamedTuple):
 class CameraWatch:
     """Its cost does not depend on the frame's size."""
 
-    def __init__(self, view: View, target: Box) -> None:
+    def __init__(self, view: View, target: Box, measures_shift: bool = True) -> None:
+        self._measures_shift = measures_shift
         self._last = {sensor: _Glance.at(view, sensor, target) for sensor in view.frames}
+        self._latest = list(view.frames)
 
-    def step(self, view: View, target: Box) -> tuple[View, Floats]:
+    def step(self, view: View, target: Box) -> tuple[View, Floats | float]:
         """The view less a camera that is blank or frozen while the other works, and its shift in pixels."""
+        if len(view.frames) < (1 if self._measures_shift else 2):
+            return view, 0.0
         now = {sensor: _Glance.at(view, sensor, target) for sensor in view.frames}
         working = [s for s in now if not now[s].blank] or list(now)
-        working = [s for s in working if not _same(self._last[s], now[s], view.frames[s])] or working
-        shift, response = max((_shift(self._last[s], now[s]) for s in working), key=lambda found: found[1])
-        self._last |= now
+        working = [s for s in working if not _same(self._last.get(s), now[s], view.frames[s])] or working
+        # A camera that missed the last moment would report a shift of which a part is already known.
+        shifts = [
+            (s, *_shift(self._last[s], now[s])) for s in working if self._measures_shift and s in self._latest
+        ]
+        self._last, self._latest = self._last | now, list(now)
+        sensor, shift, response = max(
+            shifts, key=lambda found: found[2], default=(working[0], np.zeros(2), 0)
+        )
         if response < MIN_RESPONSE or np.abs(shift).max() < STILL_BELOW_PX:
-            shift = np.zeros(2)
-        return View({s: view.frames[s] for s in working}, view.size), shift * view.size / SIDE_PX
+            return view.only(working), 0.0
+        zoom = np.divide(target[2:], view.in_pixels_of(sensor, target)[2:])
+        return view.only(working), shift * size_of(view.frames[sensor]) / SIDE_PX * zoom
 
 
-def _same(last: _Glance, now: _Glance, frame: Image) -> bool:
-    return np.array_equal(last.thumbnail, now.thumbnail) and np.array_equal(
-        last.close_up, crop(frame, last.region, CLOSE_UP_PX)
+def _same(last: _Glance | None, now: _Glance, frame: Image) -> bool:
+    return (
+        last is not None
+        and np.array_equal(last.thumbnail, now.thumbnail)
+        and np.array_equal(last.close_up, crop(frame, last.region, CLOSE_UP_PX))
     )
 
 

@@ -6,6 +6,10 @@ from typing import Any, Literal
 import cv2
 from numpy.typing import NDArray
 
+from pitviper.errors import InputError
+
+MAX_PIXELS = 8192 * 8192
+
 Sensor = Literal["visible", "thermal"]
 SENSORS: tuple[Sensor, ...] = ("visible", "thermal")
 SENSOR_NAMES: dict[str, Sensor] = {
@@ -19,6 +23,16 @@ Image = NDArray[Any]
 
 Frames = Mapping[Sensor, Image]
 """One moment, as seen by the sensors that are present."""
+
+
+def size_of(image: Image) -> tuple[int, int]:
+    """Width and height."""
+    return image.shape[1], image.shape[0]
+
+
+def check_size(name: object, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{name}: {width}x{height} is over the limit of {MAX_PIXELS:,} pixels a frame")
 
 
 def to_rgb(image: Image) -> Image:

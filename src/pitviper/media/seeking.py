@@ -1,4 +1,4 @@
-"""Frames in any order."""
+"""Every frame of a short clip, at once and many times over."""
 
 import tempfile
 from collections.abc import Callable, Iterable
@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from pitviper.media.frames import Image
-from pitviper.media.sources import ImageFiles, read_image
+from pitviper.media.source import Stack
 
 
 def frame_loaders(frames: Iterable[Image]) -> list[Callable[[], Image]]:
-    """A call that gives each frame. Video cannot be read at random, so it is decoded to a scratch file."""
-    if isinstance(frames, ImageFiles):
-        return [partial(read_image, file) for file in frames.files]
+    """A call that gives each frame. Seeking in video is slow, so it is decoded to a scratch file."""
+    if isinstance(frames, Stack):
+        return [shot.load for shot in frames.shots()]
     with tempfile.TemporaryFile() as scratch:
         places = []
         for frame in frames:

@@ -7,6 +7,8 @@ from torch.nn import functional as F
 
 from pitviper.networks.settings import NetworkSettings
 
+FUSED_FROM_TOKENS = 256  # the fused kernel saves memory on long sequences, and is slower on short ones
+
 
 class Attention(nn.Module):
     """Eqs. 6 and 7, from (B, Q, C) queries to (B, K, C) keys and values."""
@@ -23,8 +25,11 @@ class Attention(nn.Module):
             projected.unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for projected in (self.query(queries), self.key(keys), self.value(values))
         )
-        weights = F.softmax((q * q.shape[-1] ** -0.5) @ k.transpose(2, 3), -1)
-        mixed: Tensor = self.out((weights @ v).transpose(1, 2).flatten(2))
+        if self.training and q.shape[2] > FUSED_FROM_TOKENS:
+            attended = F.scaled_dot_product_attention(q, k, v)
+        else:
+            attended = F.softmax((q * q.shape[-1] ** -0.5) @ k.transpose(2, 3), -1) @ v
+        mixed: Tensor = self.out(attended.transpose(1, 2).flatten(2))
         return mixed
 
 
@@ -40,6 +45,19 @@ class Residual(nn.Module):
     def forward(self, tokens: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
         summed: Tensor = tokens + self.dropout(sublayer(self.norm(tokens) if self.pre_norm else tokens))
         return summed if self.pre_norm else self.norm(summed)
+
+
+class LoneAttention(nn.Module):
+    """Self-attention over one token. Its only weight is 1, which leaves the value and output projections."""
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.projections = nn.Sequential(*(nn.Linear(settings.width, settings.width) for _ in range(2)))
+        self.residual = Residual(settings)
+
+    def forward(self, token: Tensor) -> Tensor:
+        updated: Tensor = self.residual(token, self.projections)
+        return updated
 
 
 class Layer(nn.Module):

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import TypeVar
 
 import onnx_ir.passes.common
 import safetensors.torch
@@ -11,44 +12,65 @@ from torch import Tensor, nn
 
 from pitviper.errors import InputError
 from pitviper.networks import grid
+from pitviper.networks.settings import TOKEN_STRIDE_PX
 from pitviper.networks.transformer import Memory, RgbtTransformer
-from pitviper.runtime.weights import MEMORY_GRAPH, PARAMETERS, SEARCH_GRAPH, WeightRecord
+from pitviper.runtime.weights import (
+    MEMORY_GRAPH,
+    PARAMETERS,
+    SEARCH_GRAPH,
+    WeightRecord,
+    transformer_settings,
+)
 from pitviper.storage import replacing
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 def load_network(folder: Path) -> RgbtTransformer:
-    network = RgbtTransformer(WeightRecord.read(folder).network)
+    return load_parameters(RgbtTransformer(transformer_settings(folder)), folder).eval()
+
+
+def load_parameters(network: Module, folder: Path) -> Module:
     try:
         network.load_state_dict(safetensors.torch.load_file(folder / PARAMETERS))
     except (safetensors.SafetensorError, RuntimeError):
         raise InputError(f"{folder / PARAMETERS}: damaged, or made for other settings") from None
-    return network.eval()
+    return network
+
+
+def save_parameters(network: nn.Module, folder: Path) -> None:
+    with replacing(folder / PARAMETERS) as scratch:
+        scratch.write_bytes(
+            safetensors.torch.save({k: v.contiguous() for k, v in network.state_dict().items()})
+        )
 
 
 def export(network: RgbtTransformer, record: WeightRecord, folder: Path) -> None:
     """Write a complete weights folder. Leaves the network in evaluation mode."""
     folder.mkdir(parents=True, exist_ok=True)
     settings = network.eval().settings
-    slots, box = torch.tensor([[0, 1]]), torch.tensor([[20.0, 20.0, 40.0, 40.0]])
+    # Two of everything, since the exporter takes a size of one to be fixed.
+    slots, boxes = torch.tensor([[0, 1], [2, 3]]), torch.tensor([[20.0, 20.0, 40.0, 40.0]] * 2)
     memory_crops, search_crops = (
-        torch.zeros(2, side, side, 3, dtype=torch.uint8) for side in (settings.memory_px, settings.search_px)
+        torch.zeros(4, side, side, 3, dtype=torch.uint8) for side in (settings.memory_px, settings.search_px)
     )
     with torch.no_grad():
-        first, recent = (network.remember(memory_crops, slots, box) for _ in range(2))
-    memory_inputs = {"crops": memory_crops, "slots": slots, "box": box}
-    _write_graph(_Remember(network), memory_inputs, ["tokens", "pattern"], folder / MEMORY_GRAPH)
-    search_inputs = {"crops": search_crops, "slots": slots}
+        first, recent = (network.remember(memory_crops, slots, boxes) for _ in range(2))
+    per_crop, per_target = {0: "sensors"}, {0: "targets"}
+    inputs = {"crops": (memory_crops, per_crop), "slots": (slots, per_target), "box": (boxes, per_target)}
+    _write_graph(Remember(network), inputs, ["tokens", "pattern"], folder / MEMORY_GRAPH)
+    inputs = {"crops": (search_crops, per_crop | {1: "side", 2: "side"}), "slots": (slots, per_target)}
     for name, memory in ("first", first), ("recent", recent):
-        search_inputs |= {f"{name}_tokens": memory.tokens, f"{name}_pattern": memory.pattern}
-    _write_graph(_Search(network), search_inputs, ["scores", "boxes", "descriptors"], folder / SEARCH_GRAPH)
-    with replacing(folder / PARAMETERS) as scratch:
-        scratch.write_bytes(
-            safetensors.torch.save({k: v.contiguous() for k, v in network.state_dict().items()})
-        )
+        inputs |= {
+            f"{name}_tokens": (memory.tokens, per_target),
+            f"{name}_pattern": (memory.pattern, per_crop),
+        }
+    _write_graph(Search(network), inputs, ["scores", "boxes", "descriptors"], folder / SEARCH_GRAPH)
+    save_parameters(network, folder)
     record.write(folder)
 
 
-class _Remember(nn.Module):
+class Remember(nn.Module):
     def __init__(self, network: RgbtTransformer) -> None:
         super().__init__()
         self.network = network
@@ -57,7 +79,7 @@ class _Remember(nn.Module):
         return tuple(self.network.remember(crops, slots, box))
 
 
-class _Search(nn.Module):
+class Search(nn.Module):
     def __init__(self, network: RgbtTransformer) -> None:
         super().__init__()
         self.network = network
@@ -75,27 +97,37 @@ class _Search(nn.Module):
         found = self.network(
             crops, slots, Memory(first_tokens, first_pattern), Memory(recent_tokens, recent_pattern)
         )
-        points = grid.cell_centres(settings.search_px // settings.score_stride_px, settings.score_stride_px)
-        before, after = found.distances[0, :, :2], found.distances[0, :, 2:]
-        scores = found.scores[0].sigmoid() if settings.score_logits else found.scores[0].clamp(0, 1)
-        return scores, torch.cat([points - before, before + after], -1), found.descriptors
+        points = grid.cell_centres(found.descriptors.shape[-1], settings.score_stride_px, crops.device)
+        before, after = found.distances[..., :2], found.distances[..., 2:]
+        scores = found.scores.sigmoid() if settings.score_logits else found.scores.clamp(0, 1)
+        boxes = torch.cat([points - before, before + after], -1)
+        return scores.flatten(), boxes.flatten(0, 1), found.descriptors
 
 
-def _write_graph(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path) -> None:
-    per_sensor = [{0: "sensors"} if name.endswith(("crops", "pattern")) else None for name in inputs]
+def _write_graph(
+    module: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]], outputs: list[str], path: Path
+) -> None:
+    """Each input is an example, and the names of its free dimensions."""
+    examples, names = zip(*inputs.values(), strict=True)
+    cells = torch.export.Dim("cells", min=2, max=64)
+    free = {"side": TOKEN_STRIDE_PX * cells} | {
+        name: torch.export.Dim(name) for name in ("sensors", "targets")
+    }
     for chatty in "torch.onnx", "onnxscript":
         logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             module.eval(),
-            tuple(inputs.values()),
+            examples,
             input_names=list(inputs),
             output_names=outputs,
-            dynamic_shapes=per_sensor,
+            dynamic_shapes=[{axis: free[name] for axis, name in each.items()} for each in names],
             opset_version=18,
             verbose=False,
         )
     assert program is not None
+    for value, each in zip(program.model.graph.inputs, names, strict=True):
+        value.shape = onnx_ir.Shape([each.get(axis, size) for axis, size in enumerate(value.shape or ())])
     # The exporter notes each node's stack trace, which would publish the paths of whoever trained it.
     onnx_ir.passes.common.ClearMetadataAndDocStringPass()(program.model)
     with replacing(path) as scratch:

@@ -8,9 +8,9 @@ from torch import Tensor
 LABEL_SIGMA = 0.25  # of the target's size
 
 
-def cell_centres(cells: int, stride_px: int) -> Tensor:
+def cell_centres(cells: int, stride_px: int, device: torch.device | None = None) -> Tensor:
     """(cells * cells, 2) x, y."""
-    axis = (torch.arange(cells) + 0.5) * stride_px
+    axis = (torch.arange(cells, device=device) + 0.5) * stride_px
     return torch.stack(torch.meshgrid(axis, axis, indexing="xy"), -1).flatten(0, 1)
 
 
@@ -30,12 +30,14 @@ def edge_distances(boxes: Tensor, points: Tensor) -> Tensor:
     return torch.cat([points - corner, corner + boxes[:, None, 2:] - points], -1)
 
 
-def position_code(cells: int, search_cells: int, width: int) -> Tensor:
+def position_code(cells: int, search_cells: int, width: int, device: torch.device) -> Tensor:
     """(cells * cells, width) sines and cosines at linearly spaced frequencies.
 
     Crops of every size share their centre and cell pitch, so one code fits memory and search crops.
     """
-    places = (cell_centres(cells, 1) - cells / 2) / search_cells + 0.5
+    places = (cell_centres(cells, 1, device) - cells / 2) / search_cells + 0.5
     count = width // 4
-    angles = (places[:, :, None] * torch.arange(1, count + 1) * (math.pi * search_cells / count)).flatten(1)
+    angles = (
+        places[:, :, None] * torch.arange(1, count + 1, device=device) * (math.pi * search_cells / count)
+    ).flatten(1)
     return torch.cat([angles.sin(), angles.cos()], -1)

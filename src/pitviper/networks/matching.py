@@ -29,7 +29,7 @@ class Matcher(nn.Module):
 
     def pattern(self, descriptors: Tensor, boxes: Tensor) -> Tensor:
         """(N, cells, D + 3): each memory cell's descriptor, share of the target, and step to its centre."""
-        points = grid.cell_centres(self.settings.memory_px // FINE_STRIDE_PX, FINE_STRIDE_PX)
+        points = grid.cell_centres(self.settings.memory_px // FINE_STRIDE_PX, FINE_STRIDE_PX, boxes.device)
         depth_inside = grid.edge_distances(boxes, points).amin(-1, keepdim=True)
         inside = (depth_inside / FINE_STRIDE_PX + 0.6).clamp(0, 1)
         steps = inside * grid.centre_offsets(boxes, points) * (2 / self.settings.target_px)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from pitviper.networks import grid
-from pitviper.networks.attention import Layer
+from pitviper.networks.attention import Layer, LoneAttention
 from pitviper.networks.settings import TOKEN_STRIDE_PX, NetworkSettings
 
 
@@ -22,6 +22,9 @@ class Predictor(nn.Module):
         )
         self.encoder = nn.ModuleList(Layer(settings) for _ in range(settings.encoder_layers))
         self.decoder = nn.ModuleList(Layer(settings) for _ in range(settings.decoder_layers))
+        self.self_attention = nn.ModuleList(
+            LoneAttention(settings) for _ in self.decoder if settings.decoder_self_attention
+        )
         self.encoder_norm = nn.LayerNorm(width) if settings.pre_norm else nn.Identity()
         self.decoder_norm = nn.LayerNorm(width)
         # A one-way encoder never updates memory tokens, so this tells the recent frame from the first.
@@ -29,13 +32,15 @@ class Predictor(nn.Module):
 
     def label(self, tokens: Tensor, boxes: Tensor) -> Tensor:
         """Eq. 4: add the target's location and extent to a memory frame's (B, M, C) tokens."""
-        points = grid.cell_centres(self.settings.memory_px // TOKEN_STRIDE_PX, TOKEN_STRIDE_PX)
+        points = grid.cell_centres(self.settings.memory_px // TOKEN_STRIDE_PX, TOKEN_STRIDE_PX, boxes.device)
         location = grid.gaussian_label(boxes, points, self.settings.target_px)[..., None] * self.foreground
         distances = grid.edge_distances(boxes, points) / self.settings.memory_px
         labelled: Tensor = tokens + location + self.extent(distances.flatten(0, 1)).view_as(tokens)
         return labelled
 
-    def forward(self, first: Tensor, recent: Tensor, test: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def forward(
+        self, first: Tensor, recent: Tensor, test: Tensor, side: int
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Encoded test tokens (B, T, C) and target model (B, 1, C) for scores, then both again for boxes.
 
         The recent frame's box is only an estimate, so the model for boxes comes from the first frame alone.
@@ -44,7 +49,7 @@ class Predictor(nn.Module):
         if self.recent_embedding is not None:
             recent = recent + self.recent_embedding
         count = test.shape[1]
-        code = self._codes(count)
+        code = self._codes(side, test.device)
         encoded = self._encode(torch.cat([recent, first], 1), test, code)
         without_recent = code[recent.shape[1] :]
         if self.settings.joint_encoder:
@@ -58,11 +63,13 @@ class Predictor(nn.Module):
             self._decode(from_first, without_recent),
         )
 
-    def _codes(self, test_tokens: int) -> Tensor:
+    def _codes(self, test_cells: int, device: torch.device) -> Tensor:
         memory_cells = self.settings.memory_px // TOKEN_STRIDE_PX
         search_cells = self.settings.search_px // TOKEN_STRIDE_PX
-        sides = memory_cells, memory_cells, round(test_tokens**0.5)
-        return torch.cat([grid.position_code(side, search_cells, self.settings.width) for side in sides])
+        sides = memory_cells, memory_cells, test_cells
+        return torch.cat(
+            [grid.position_code(side, search_cells, self.settings.width, device) for side in sides]
+        )
 
     def _encode(self, memory: Tensor, test: Tensor, code: Tensor) -> Tensor:
         """Eq. 9: memory tokens, then test tokens."""
@@ -74,9 +81,11 @@ class Predictor(nn.Module):
         return torch.cat([kept, self.encoder_norm(tokens)], 1)
 
     def _decode(self, encoded: Tensor, code: Tensor) -> Tensor:
-        """Eq. 10. There is one query, so self-attention would have nothing to attend to."""
+        """Eq. 10."""
         model = torch.zeros_like(encoded[:, :1])
-        for layer in self.decoder:
+        for index, layer in enumerate(self.decoder):
+            if self.self_attention:
+                model = self.self_attention[index](model)
             model = layer(model, self.foreground, lambda _: encoded, code)
         normalised: Tensor = self.decoder_norm(model)
         return normalised

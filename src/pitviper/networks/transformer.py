@@ -92,7 +92,7 @@ class RgbtTransformer(nn.Module):
         tokens = self.predictor.label(_to_tokens(self._reduce(coarse, slots)), boxes)
         if self.fine is None:
             return Memory(tokens, coarse.mean((2, 3), keepdim=True).flatten(2))
-        owners = (slots == torch.arange(crops.shape[0])[:, None, None]).any(-1)
+        owners = (slots == torch.arange(crops.shape[0], device=crops.device)[:, None, None]).any(-1)
         crop_boxes = (owners[..., None] * boxes).sum(1)
         return Memory(tokens, self.fine.matcher.pattern(self.fine.matcher.describe(fine, coarse), crop_boxes))
 
@@ -106,8 +106,10 @@ class RgbtTransformer(nn.Module):
             correlations = cues[:, ::CUES].flatten(2)
             fused = self.fine.fuse(descriptors, cues, slots)
             test = test + self.fine.down(fused)
+        else:
+            descriptors = F.normalize(coarse, dim=1)
         for_scores, score_model, for_boxes, box_model = self.predictor(
-            first.tokens, recent.tokens, _to_tokens(test)
+            first.tokens, recent.tokens, _to_tokens(test), test.shape[-1]
         )
         for_scores, for_boxes = (_to_map(tokens, test.shape[-1]) for tokens in (for_scores, for_boxes))
         if self.fine is not None:

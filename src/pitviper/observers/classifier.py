@@ -1,16 +1,12 @@
 """A linear classifier, learned while tracking, that tells this target from its own surroundings."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from threadpoolctl import ThreadpoolController
 
 from pitviper.box import Box, Floats
-
-# Sharing products this small between threads gains nothing, and is many times slower on a busy machine.
-_one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
+from pitviper.cores import one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -54,7 +50,7 @@ class Classifier:
         """(cells,) about 1 on the target and 0 or less elsewhere."""
         padded = np.zeros((len(maps), self._side**2 + 2 * self._pad), np.float32)
         padded[:, self._pad : -self._pad] = maps.reshape(len(maps), -1)
-        with _one_thread():
+        with one_blas_thread():
             return self._apply(self._filter, padded)
 
     def learn(self, maps: Floats, box: Box) -> None:
@@ -82,7 +78,7 @@ class Classifier:
         length = count * self._side**2
         maps, labels = self._maps[:, : length + 2 * self._pad], self._labels[:length]
         ridge = self._settings.ridge * count * len(self._filter)
-        with _one_thread():
+        with one_blas_thread():
             scores = self._apply(self._filter, maps)
             for _ in range(steps):
                 weights = self._weights[:length] * (

@@ -36,9 +36,12 @@ class Finder:
         self._calls += 1
         side_px = max(round(window.w / pixel), PATCH_PX)
         patches = (self._recent, self._first)[visit % 3 == 2]
-        fit = np.sum(
-            [_match(to_grey(image), patches[s]) for s, image in view.crops(window, side_px).items()], 0
-        )
+        pictures = view.crops(window, side_px)
+        if not (
+            fits := [_match(to_grey(image), patches[s]) for s, image in pictures.items() if s in patches]
+        ):
+            return expected
+        fit = np.sum(fits, 0)
         origin = np.array(window[:2]) + PATCH_PX / 2 * pixel
         right, bottom = np.ceil((view.size - origin) / pixel).astype(int).clip(1)
         fit = np.ascontiguousarray(fit[:bottom, :right])

@@ -1,5 +1,6 @@
 """The transformer's candidates, scored by an online classifier for each sensor as well."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +10,7 @@ from pitviper.filter.result import Candidates, Result, State
 from pitviper.media.frames import Sensor
 from pitviper.media.view import View
 from pitviper.observers.classifier import Classifier, ClassifierSettings
-from pitviper.observers.transformer import TransformerObserver
+from pitviper.observers.transformer import Search, TransformerObserver
 
 FIRST_TRUST, LEAST_TRUST, TRUST_RATE = 0.7, 0.05, 0.1
 EDGE_CELLS = 2  # a target nearer than this to the crop's edge is not wholly in it
@@ -38,8 +39,12 @@ class HybridObserver:
                 self._witnesses[sensor] = _Witness(Classifier(samples, self._settings))
         self._age = 0
 
-    def observe(self, view: View, around: Box) -> Candidates:
-        search = self._last = self._transformer.search(view, around)
+    def observe(self, view: View, around: Box, certain: bool) -> Callable[[], Candidates]:
+        found = self._transformer.search(view, around, certain)
+        return lambda: self._judge(found())
+
+    def _judge(self, search: Search) -> Candidates:
+        self._last = search
         heard = []
         for sensor, maps in search.descriptors.items():
             if witness := self._witnesses.get(sensor):

@@ -1,5 +1,6 @@
 """What the frame loop asks of an observation model."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from pitviper.box import Box
@@ -9,10 +10,14 @@ from pitviper.media.view import View
 
 class Observer(Protocol):
     def start(self, view: View, box: Box) -> object:
-        """Forget any earlier target and learn this one."""
+        """Learn the target."""
 
-    def observe(self, view: View, around: Box) -> Candidates:
-        """Score the places near `around`, which has the target's expected size."""
+    def observe(self, view: View, around: Box, certain: bool) -> Callable[[], Candidates]:
+        """Score the places near `around`, which has the target's expected size.
+
+        The answer is put off until it is called for, so that many targets can share one run of a network.
+        With `certain` motion, a smaller region will do.
+        """
 
     def learn(self, view: View, result: Result) -> None:
-        """Take in the filter's verdict on the view that was just observed."""
+        """Take in the filter's verdict on the place that was observed last."""

@@ -1,6 +1,7 @@
 """The RGB-T transformer as an observer, with the memory of the paper's section IV-B."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from pitviper.box import Box, Floats, centres, overlap
 from pitviper.filter.result import Candidates, Result, State
-from pitviper.media.frames import Frames, Sensor, to_grey
+from pitviper.media.frames import Frames, Image, Sensor, to_grey
 from pitviper.media.view import View
 from pitviper.runtime.network import Memory, Network
 
@@ -24,12 +25,24 @@ class MemorySettings:
     min_gap_frames: int = 3  # between replacements
     consult_below: float = 0.7  # the recent frame gets a second pass when the first alone scores less
     keeps_margin: bool = True  # correct sizes by how the network's first box differed from the user's
+    one_search: bool = (
+        False  # the paper's way: both frames in one search, whose boxes the network takes from the first
+    )
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """Sides of the search crop, as multiples of 16. None is the network's own."""
+
+    certain_px: int | None = None  # while the target moves as expected
+    uncertain_px: int | None = None
 
 
 class Search(NamedTuple):
     """What the network made of one region."""
 
     region: Box
+    side_px: int
     scores: Floats  # (cells,) row by row
     boxes: Floats  # (cells, 4) in crop pixels
     descriptors: dict[Sensor, Floats]  # (channels, rows, columns)
@@ -47,14 +60,18 @@ class Search(NamedTuple):
 class _Slot:
     """A remembered frame. It is encoded once for each set of sensors that it is asked about."""
 
-    crops: Frames
+    crops: dict[Sensor, Image]
     box: Box
     encoded: dict[tuple[Sensor, ...], Memory] = field(default_factory=dict)
 
 
 class TransformerObserver:
-    def __init__(self, network: Network, settings: MemorySettings) -> None:
+    def __init__(self, network: Network, settings: MemorySettings, sides: SearchSettings) -> None:
         self._network, self._settings = network, settings
+        self._sides_px = {
+            True: network.search_px(sides.certain_px),
+            False: network.search_px(sides.uncertain_px),
+        }
 
     def start(self, view: View, box: Box) -> list[Search]:
         """Returns its searches of the first frame, which others may learn from."""
@@ -64,13 +81,14 @@ class TransformerObserver:
         self._age = 0
         self._margin: Floats = np.ones(2)
         nudged = (box._replace(x=box.x + dx * box.size, y=box.y + dy * box.size) for dx, dy in FIRST_NUDGES)
-        searches = [self.search(view, around) for around in nudged]
+        searches = [found() for found in [self.search(view, around, certain=True) for around in nudged]]
         if self._settings.keeps_margin:
             self._margin = _margin(box, [self.candidates(search) for search in searches])
         return searches
 
-    def observe(self, view: View, around: Box) -> Candidates:
-        return self.candidates(self.search(view, around))
+    def observe(self, view: View, around: Box, certain: bool) -> Callable[[], Candidates]:
+        found = self.search(view, around, certain)
+        return lambda: self.candidates(found())
 
     def learn(self, view: View, result: Result) -> None:
         if not self._settings.consult_below:  # the recent frame would never be looked at
@@ -81,22 +99,32 @@ class TransformerObserver:
             older = [slot for slot in self._latest if not slot.crops.keys() <= view.frames.keys()]
             self._latest, self._age = [self._slot(view, result.box), *older], 0
 
-    def search(self, view: View, around: Box) -> Search:
-        sizes = self._network.settings
-        region = around.square(sizes.search_px / sizes.target_px)
-        crops = _sighted(view.crops(region, sizes.search_px))
+    def search(self, view: View, around: Box, certain: bool) -> Callable[[], Search]:
+        side_px = self._sides_px[certain]
+        region = around.square(side_px / self._network.settings.target_px)
+        crops = _sighted(view.crops(region, side_px))
+        for sensor in crops.keys() - self._first.crops.keys():  # it had no frame when the target was added
+            self._first.crops[sensor] = self._slot(view, around).crops[sensor]
         first = self._memory(self._first, tuple(crops))
-        scores, boxes, descriptors = self._network.search(crops, first, first)
-        latest = next(slot for slot in self._latest if crops.keys() <= slot.crops.keys())
-        # The first frame alone cannot have drifted, so it draws the boxes. The recent one helps to choose.
-        if latest is not self._first and scores.max() < self._settings.consult_below:
-            recent = self._memory(latest, tuple(crops))
-            scores = (scores + self._network.search(crops, first, recent).scores) / 2
-        return Search(region, scores, boxes, dict(zip(crops, descriptors, strict=True)))
+        latest = next(slot for slot in [*self._latest, self._first] if crops.keys() <= slot.crops.keys())
+        at_once = self._settings.one_search
+        response = self._network.search(
+            crops, first, self._memory(latest, tuple(crops)) if at_once else first
+        )
+
+        def found() -> Search:
+            scores, boxes, descriptors = response()
+            # The first frame alone cannot have drifted, so it draws the boxes. The recent one helps choose.
+            if not at_once and latest is not self._first and scores.max() < self._settings.consult_below:
+                recent = self._memory(latest, tuple(crops))
+                scores = (scores + self._network.search(crops, first, recent)().scores) / 2
+            return Search(region, side_px, scores, boxes, dict(zip(crops, descriptors, strict=True)))
+
+        return found
 
     def candidates(self, search: Search) -> Candidates:
         best = np.argsort(search.scores, kind="stable")[-CANDIDATES_KEPT:]
-        boxes = search.boxes[best].astype(float) * (search.region.w / self._network.settings.search_px)
+        boxes = search.boxes[best].astype(float) * (search.region.w / search.side_px)
         sides = boxes[:, 2:] * self._margin
         corners = centres(boxes) - sides / 2 + search.region[:2]
         return Candidates(np.hstack([corners, sides]), search.scores[best])
@@ -105,7 +133,7 @@ class TransformerObserver:
         sizes = self._network.settings
         zoom, middle = sizes.target_px / box.size, sizes.memory_px / 2
         crops = view.crops(box.square(sizes.memory_px / sizes.target_px), sizes.memory_px)
-        return _Slot(crops, Box.around(middle, middle, box.w * zoom, box.h * zoom))
+        return _Slot(dict(crops), Box.around(middle, middle, box.w * zoom, box.h * zoom))
 
     def _memory(self, slot: _Slot, sensors: tuple[Sensor, ...]) -> Memory:
         if sensors not in slot.encoded:

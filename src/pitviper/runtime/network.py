@@ -1,18 +1,28 @@
-"""The transformer, run by ONNX Runtime."""
+"""The transformer as tracking uses it: crops in, scored boxes out, with searches gathered into batches."""
 
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
-import onnxruntime
 
 from pitviper.box import Box, Floats
-from pitviper.errors import InputError
 from pitviper.media.frames import SENSORS, Frames, Image, to_rgb
-from pitviper.runtime.weights import MEMORY_GRAPH, SEARCH_GRAPH, WeightRecord, graph_path
+from pitviper.runtime.weights import MEMORY_GRAPH, SEARCH_GRAPH, transformer_settings
 
-MAX_THREADS = 256
+MAX_BATCH = 8  # larger ones are no faster, and take more memory
+
+
+class Engine(Protocol):
+    """What runs the two graphs."""
+
+    @property
+    def flexible(self) -> bool:
+        """Whether they take any batch and crop size. Those of format version 1 do not."""
+
+    def run(self, graph: str, inputs: Mapping[str, Image]) -> list[Floats]: ...
 
 
 class Memory(NamedTuple):
@@ -26,56 +36,71 @@ class Response(NamedTuple):
     descriptors: Floats  # (sensors, channels, rows, columns)
 
 
+@dataclass
+class _Request:
+    crops: Frames
+    first: Memory
+    recent: Memory
+    response: Response | None = None
+
+    @property
+    def side_px(self) -> int:
+        return len(next(iter(self.crops.values())))
+
+
 class Network:
-    def __init__(self, folder: Path, threads: int) -> None:
-        if not 1 <= threads <= MAX_THREADS:
-            raise InputError(f"threads must be between 1 and {MAX_THREADS}, not {threads}")
-        self.settings = WeightRecord.read(folder).network
-        self._folder, self._threads = folder, threads
-        self._sessions: dict[tuple[str, int], onnxruntime.InferenceSession] = {}
+    def __init__(self, folder: Path, engine: Engine) -> None:
+        self.settings, self._engine = transformer_settings(folder), engine
+        self._waiting: list[_Request] = []
+
+    def search_px(self, wanted: int | None) -> int:
+        return wanted if wanted and self._engine.flexible else self.settings.search_px
 
     def remember(self, crops: Frames, box: Box) -> Memory:
         """Encode memory crops whose target is at `box`, in crop pixels."""
-        return Memory(*self._run(MEMORY_GRAPH, crops, box=np.array([box], np.float32)))
-
-    def search(self, crops: Frames, first: Memory, recent: Memory) -> Response:
-        return Response(
-            *self._run(
-                SEARCH_GRAPH,
-                crops,
-                first_tokens=first.tokens,
-                first_pattern=first.pattern,
-                recent_tokens=recent.tokens,
-                recent_pattern=recent.pattern,
-            )
+        return Memory(
+            *self._engine.run(MEMORY_GRAPH, stacked([crops]) | {"box": np.array([box], np.float32)})
         )
 
-    def _run(self, graph: str, crops: Frames, **inputs: Floats) -> list[Floats]:
-        key = graph, len(crops)
-        if key not in self._sessions:
-            path = graph_path(self._folder, graph)
-            self._sessions[key] = _session(path, path.stat().st_mtime_ns, len(crops), self._threads)
-        stacked, slots = stack_crops(crops)
-        outputs: list[Floats] = self._sessions[key].run(None, {"crops": stacked, "slots": slots, **inputs})
-        return outputs
+    def search(self, crops: Frames, first: Memory, recent: Memory) -> Callable[[], Response]:
+        """A call that gives the response. Searches that are asked for before any is called run together."""
+        request = _Request(crops, first, recent)
+        self._waiting.append(request)
+
+        def response() -> Response:
+            if request.response is None:
+                self._answer_all()
+            assert request.response is not None
+            return request.response
+
+        return response
+
+    def _answer_all(self) -> None:
+        waiting, self._waiting = sorted(self._waiting, key=lambda each: each.side_px), []
+        most = MAX_BATCH if self._engine.flexible else 1
+        for _, alike in groupby(waiting, key=lambda each: each.side_px):
+            requests = list(alike)
+            for start in range(0, len(requests), most):
+                self._answer(requests[start : start + most])
+
+    def _answer(self, batch: list[_Request]) -> None:
+        inputs = stacked([each.crops for each in batch])
+        for name, memories in ("first", [e.first for e in batch]), ("recent", [e.recent for e in batch]):
+            tokens, patterns = zip(*memories, strict=True)
+            inputs |= {f"{name}_tokens": np.concatenate(tokens), f"{name}_pattern": np.concatenate(patterns)}
+        scores, boxes, descriptors = self._engine.run(SEARCH_GRAPH, inputs)
+        scores, boxes = scores.reshape(len(batch), -1), boxes.reshape(len(batch), -1, 4)
+        spans = pairwise(accumulate((len(each.crops) for each in batch), initial=0))
+        for index, (request, (start, stop)) in enumerate(zip(batch, spans, strict=True)):
+            request.response = Response(scores[index], boxes[index], descriptors[start:stop])
 
 
-def stack_crops(crops: Frames) -> tuple[Image, Image]:
-    """The graphs' `crops` and `slots` inputs."""
-    order = list(crops)
-    slots = [order.index(sensor) if sensor in crops else -1 for sensor in SENSORS]
-    return np.stack([to_rgb(image) for image in crops.values()]), np.array([slots], np.int64)
-
-
-@lru_cache(maxsize=8)
-def _session(path: Path, modified_ns: int, sensors: int, threads: int) -> onnxruntime.InferenceSession:
-    """Trackers share sessions. `modified_ns` is in the key so that retrained weights are loaded afresh."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 4  # errors reach the caller as exceptions
-    # With every shape known, the graph's shape arithmetic folds away.
-    options.add_free_dimension_override_by_name("sensors", sensors)
-    try:
-        return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
-    except Exception:  # ONNX Runtime's errors have no base class of their own
-        raise InputError(f"{path}: damaged; make it again with `pitviper export`") from None
+def stacked(targets: Sequence[Frames]) -> dict[str, Image]:
+    """The graphs' `crops` and `slots` inputs, from each target's crops."""
+    images: list[Image] = []
+    slots = np.full((len(targets), len(SENSORS)), -1, np.int64)
+    for target, crops in enumerate(targets):
+        for sensor, image in crops.items():
+            slots[target, SENSORS.index(sensor)] = len(images)
+            images.append(to_rgb(image))
+    return {"crops": np.array(images), "slots": slots}

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from pitviper.errors import InputError
-from pitviper.networks.settings import NetworkSettings
-from pitviper.storage import replacing
+from pitviper.networks.settings import DbfNetworkSettings, ForegroundSettings, NetworkSettings
+from pitviper.storage import read_record, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds `model`, DBF's networks, and graphs that take any batch and crop size
 SHIPPED = Path(__file__).parents[1] / "weights"
 RECORD, PARAMETERS = "model.json", "network.safetensors"
 MEMORY_GRAPH, SEARCH_GRAPH = "memory.onnx", "search.onnx"
@@ -17,8 +17,9 @@ MEMORY_GRAPH, SEARCH_GRAPH = "memory.onnx", "search.onnx"
 
 @dataclass(frozen=True)
 class WeightRecord:
-    network: NetworkSettings
+    network: NetworkSettings | DbfNetworkSettings
     training: dict[str, Any] = field(default_factory=dict)  # the recipe, data and scores, for people to read
+    model: str | None = None  # the tracker that they are for, where it is not the default
 
     @classmethod
     def read(cls, folder: Path) -> "WeightRecord":
@@ -27,23 +28,28 @@ class WeightRecord:
             raise InputError(
                 f"{folder}: not a weights folder (no {RECORD}); `pitviper train --out` writes one"
             )
-        try:
-            record = json.loads(path.read_bytes())
-            version = record["format_version"]
-            if version == FORMAT_VERSION:
-                sizes: dict[str, Any] = {
-                    k: tuple(v) if isinstance(v, list) else v for k, v in record["network"].items()
-                }
-                return cls(NetworkSettings(**sizes), record["training"])
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path}: damaged ({type(error).__name__}: {error})") from None
-        raise InputError(f"{path}: format version {version} needs a newer pitviper")
+        with read_record(path, FORMAT_VERSION) as record:
+            sizes: dict[str, Any] = {
+                k: tuple(v) if isinstance(v, list) else v for k, v in record["network"].items()
+            }
+            network = (
+                DbfNetworkSettings(sizes["extractor"], ForegroundSettings(**sizes["foreground"]))
+                if "extractor" in sizes
+                else NetworkSettings(**sizes)
+            )
+            return cls(network, record["training"], record.get("model"))
 
     def write(self, folder: Path) -> None:
         with replacing(folder / RECORD) as scratch:
             scratch.write_text(
                 json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"
             )
+
+
+def transformer_settings(folder: Path) -> NetworkSettings:
+    if not isinstance(settings := WeightRecord.read(folder).network, NetworkSettings):
+        raise InputError(f"{folder}: holds weights for the dbf model, not a transformer's")
+    return settings
 
 
 def graph_path(folder: Path, graph: str) -> Path:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import Dataset
 
 from pitviper.media.frames import SENSORS, Sensor, to_rgb
 from pitviper.training.corpus import Corpus
 from pitviper.training.samples import Sampler
 from pitviper.training.settings import Recipe
+from pitviper.training.team import Team
 
 
 class Batch(NamedTuple):
@@ -22,17 +22,18 @@ class Batch(NamedTuple):
     present: Tensor  # (B,) whether the target shows in the test crop
 
 
-class Batches(Dataset[Batch]):
-    def __init__(self, corpus: Corpus, recipe: Recipe) -> None:
-        self.recipe = recipe
+class Batches:
+    def __init__(self, corpus: Corpus, recipe: Recipe, team: Team) -> None:
+        self.recipe, self.team = recipe, team
         self.sampler = Sampler(corpus, recipe.samples, recipe.network)
-        self.sensors: list[tuple[Sensor, ...]] = []
-        self.sensors += [("thermal",)] * recipe.thermal_per_batch
-        self.sensors += [("visible",)] * recipe.visible_per_batch
-        self.sensors += [SENSORS] * recipe.pairs_per_batch
+        sensors: list[tuple[Sensor, ...]] = []
+        sensors += [("thermal",)] * recipe.thermal_per_batch
+        sensors += [("visible",)] * recipe.visible_per_batch
+        sensors += [SENSORS] * recipe.pairs_per_batch
+        self.sensors = team.share(sensors)
 
     def __getitem__(self, step: int) -> Batch:
-        rng = np.random.default_rng([self.recipe.seed, step])
+        rng = self.team.random(self.recipe.seed, step)
         recipe = self.recipe
         search_px = recipe.search_px if step % recipe.full_size_every else recipe.network.search_px
         samples = [self.sampler.sample(rng, sensors, search_px) for sensors in self.sensors]

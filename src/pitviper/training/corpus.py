@@ -6,21 +6,25 @@ from fnmatch import fnmatch
 from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from pitviper.box import Box, Floats, has_area
-from pitviper.datasets.coco import Still, read_stills
-from pitviper.datasets.layouts import find_sequences
+from pitviper.datasets.coco import Still, find_annotations, read_stills
+from pitviper.datasets.layouts import training_sequences
 from pitviper.datasets.mot import read_tracks
 from pitviper.datasets.sequence import Sequence
 from pitviper.errors import InputError
-from pitviper.media.frames import Frames, Image, Sensor, to_grey, to_rgb
+from pitviper.media.frames import Frames, Image, Sensor, to_rgb
+from pitviper.media.palettes import heat_picture
 from pitviper.media.seeking import frame_loaders
-from pitviper.media.sources import ImageFiles, open_source, read_image
+from pitviper.media.sources import open_source
+from pitviper.media.stills import ImageFiles, read_image
 from pitviper.media.tone import to_8_bit
+from pitviper.training.settings import Kind
 from pitviper.training.sprites import Sprite, cut_outlined, cut_warm
 
 Picture = Callable[[], Frames]
@@ -46,34 +50,56 @@ class Track:
 class Corpus:
     """Tracks by kind ("thermal video", "visible stills", "paired video", ...), then by scene."""
 
-    tracks: dict[str, list[list[Track]]] = field(default_factory=dict)
-    backdrops: dict[str, list[Picture]] = field(default_factory=dict)
+    tracks: dict[Kind, list[list[Track]]] = field(default_factory=dict)
+    backdrops: dict[Kind, list[Picture]] = field(default_factory=dict)
     sprites: list[Sprite] = field(default_factory=list)
     held_out: list[Sequence] = field(default_factory=list)
+    weighted_parts: list[tuple["Corpus", float]] = field(default_factory=list)  # where folders have weights
 
     @classmethod
-    def load(cls, roots: Iterable[Path], hold_out: Iterable[str]) -> "Corpus":
-        """Sequences whose name matches a `hold_out` pattern are kept for validation."""
-        corpus = cls()
-        for root in roots:
-            if not root.is_dir():
-                raise InputError(f"{root}: no such folder")
-            stills = [still for file in sorted(root.rglob("annotations.json")) for still in read_stills(file)]
-            many = [track for file in sorted(root.rglob("gt.txt")) for track in read_tracks(file)]
-            sequences = find_sequences(root) + many
-            if not stills and not sequences:
-                raise InputError(f"{root}: no labelled clips, COCO annotations.json or MOT gt.txt found")
-            for still in stills:
-                corpus._add_still(still)
-            for _, same_footage in groupby(sequences, key=lambda sequence: sequence.footage):
-                scene = list(same_footage)
-                if any(fnmatch(scene[0].name, pattern) for pattern in hold_out):
-                    corpus.held_out += scene
-                else:
-                    corpus._add_clip(scene)
+    def load(cls, data: Iterable[Path | tuple[Path, float]], hold_out: Iterable[str]) -> "Corpus":
+        """Sequences whose name matches a `hold_out` pattern are kept for validation.
+
+        If any folder has a weight, each supplies samples in proportion to its own, which is 1 unless given.
+        """
+        corpus, folders = cls(), list(data)
+        weighted = any(isinstance(each, tuple) for each in folders)
+        for root, weight in (each if isinstance(each, tuple) else (each, 1.0) for each in folders):
+            part = cls(sprites=corpus.sprites, held_out=corpus.held_out)
+            part._add_folder(root, hold_out)
+            for kind, pictures in part.backdrops.items():
+                corpus.backdrops.setdefault(kind, []).extend(pictures)
+            for kind, scenes in part.tracks.items():
+                corpus.tracks.setdefault(kind, []).extend(scenes)
+            if weighted and part.tracks:
+                corpus.weighted_parts.append((part, weight))
         if not corpus.tracks:
             raise InputError(f"nothing to train on: every target is held out or under {MIN_TARGET_PX} px")
         return corpus
+
+    def part(self, rng: np.random.Generator) -> "Corpus":
+        """Where one sample comes from."""
+        if not self.weighted_parts:
+            return self
+        weights = np.array([weight for _, weight in self.weighted_parts])
+        return self.weighted_parts[rng.choice(len(weights), p=weights / weights.sum())][0]
+
+    def _add_folder(self, root: Path, hold_out: Iterable[str]) -> None:
+        if not root.is_dir():
+            raise InputError(f"{root}: no such folder")
+        stills = [still for file in find_annotations(root) for still in read_stills(file)]
+        many = [track for file in sorted(root.rglob("gt.txt")) for track in read_tracks(file)]
+        sequences = training_sequences(root) + many
+        if not stills and not sequences:
+            raise InputError(f"{root}: no labelled clips, COCO annotations.json or MOT gt.txt found")
+        for still in stills:
+            self._add_still(still)
+        for _, same_footage in groupby(sequences, key=lambda sequence: sequence.footage):
+            scene = list(same_footage)
+            if any(fnmatch(scene[0].name, pattern) for pattern in hold_out):
+                self.held_out += scene
+            else:
+                self._add_clip(scene)
 
     def _add_still(self, still: Still) -> None:
         picture = partial(_load, tuple(still.files.items()))
@@ -83,7 +109,7 @@ class Corpus:
         tracks = [
             Track([picture], np.array([thing.box]), np.zeros(1, int), thing.category) for thing in things
         ]
-        self._add_scene(f"{_kind(still.files)} stills", tracks, [picture])
+        self._add_scene(_kind(still.files, "stills"), tracks, [picture])
         for thing in things:
             if thing.outlines:
                 self._add_sprite(partial(cut_outlined, picture, thing))
@@ -99,12 +125,12 @@ class Corpus:
             seen = np.flatnonzero(has_area(truth[numbers]))
             if len(seen):
                 tracks.append(Track([pictures[i] for i in seen], truth[numbers[seen]], numbers[seen]))
-        self._add_scene(f"{_kind(footage)} video", tracks, pictures[:: 1 + len(pictures) // 4])
+        self._add_scene(_kind(footage, "video"), tracks, pictures[:: 1 + len(pictures) // 4])
         for track in tracks if "thermal" in footage else []:
             for i in range(0, len(track.boxes), 1 + len(track.boxes) // 6):
                 self._add_sprite(partial(cut_warm, track.pictures[i], Box(*track.boxes[i]), ""))
 
-    def _add_scene(self, kind: str, tracks: list[Track], backdrops: list[Picture]) -> None:
+    def _add_scene(self, kind: Kind, tracks: list[Track], backdrops: list[Picture]) -> None:
         self.backdrops.setdefault(kind, []).extend(backdrops)
         if tracks:
             self.tracks.setdefault(kind, []).append(tracks)
@@ -114,12 +140,12 @@ class Corpus:
             self.sprites.append(sprite)
 
 
-def _kind(sensors: Mapping[Sensor, object]) -> str:
-    return "paired" if len(sensors) > 1 else next(iter(sensors))
+def _kind(sensors: Mapping[Sensor, object], form: str) -> Kind:
+    return cast(Kind, f"{'paired' if len(sensors) > 1 else next(iter(sensors))} {form}")
 
 
 def _as_sensor(image: Image, sensor: Sensor) -> Image:
-    return to_8_bit(to_grey(image) if sensor == "thermal" else to_rgb(image))
+    return heat_picture(image) if sensor == "thermal" else to_rgb(to_8_bit(image))
 
 
 _decoded: LRUCache[tuple[Sensor, Path], Image] = LRUCache(CACHE_BYTES, getsizeof=lambda image: image.nbytes)

@@ -62,6 +62,11 @@ def _noise(grain_px: int) -> Image:
     return np.asarray(cv2.resize(cells * 16, (NOISE_SIDE_PX,) * 2, interpolation=cv2.INTER_CUBIC), np.int16)
 
 
+def exposure(rng: Generator) -> Filter:
+    """The one change of look that the RGB-T paper's recipe makes."""
+    return lambda image: _curve(LEVELS * rng.uniform(0.8, 1.2))(image)
+
+
 def camera(rng: Generator, sensor: Sensor, blinded: bool) -> Filter:
     """Blur, tone and noise. A blinded camera is dark or washed out, and shows little or nothing."""
     thermal = sensor == "thermal"

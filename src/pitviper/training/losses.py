@@ -38,7 +38,9 @@ def generalised_overlap(predicted: Tensor, true: Tensor) -> Tensor:
 def losses(prediction: Prediction, batch: Batch, recipe: Recipe) -> dict[str, Tensor]:
     """Each term, and their weighted sum (Eq. 12) as "total"."""
     network, boxes, present = recipe.network, batch.boxes[-1], batch.present[:, None]
-    points = grid.cell_centres(round(prediction.scores.shape[1] ** 0.5), network.score_stride_px)
+    points = grid.cell_centres(
+        round(prediction.scores.shape[1] ** 0.5), network.score_stride_px, boxes.device
+    )
     labels = grid.gaussian_label(boxes, points, network.target_px) * present
     if network.score_logits:
         score = focal_loss(prediction.scores, labels / labels.amax(1, keepdim=True).clamp(min=0.5))

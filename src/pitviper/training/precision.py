@@ -6,7 +6,10 @@ import torch
 from torch import Tensor, nn
 
 
-def has_bfloat16() -> bool:
+def has_bfloat16(device: torch.device) -> bool:
+    """float16 is not used in its place on older GPUs: sums of squares over a crop overflow it."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 

@@ -15,7 +15,7 @@ from pitviper.training import looks
 from pitviper.training.actors import Actor, Canvas, Pose, occlude
 from pitviper.training.corpus import Corpus
 from pitviper.training.scenes import FIRST, RECENT, TEST, FilmedScene, Placement, Scene, StagedScene
-from pitviper.training.settings import SampleSettings
+from pitviper.training.settings import Kind, SampleSettings
 from pitviper.training.sprites import Sprite
 
 T = TypeVar("T")
@@ -40,7 +40,10 @@ class Sampler:
     def sample(self, rng: Generator, sensors: tuple[Sensor, ...], search_px: int) -> list[Shot]:
         settings = self._settings
         scene, look_alikes = self._cast(rng, sensors)
-        cameras = {sensor: looks.camera(rng, sensor, blinded=False) for sensor in sensors}
+        cameras = {
+            sensor: looks.exposure(rng) if settings.as_filmed else looks.camera(rng, sensor, blinded=False)
+            for sensor in sensors
+        }
         paired = len(sensors) > 1
         blind_from = (
             _pick(rng, [FIRST, FIRST, RECENT, TEST]) if paired and rng.random() < settings.blinded else None
@@ -53,10 +56,10 @@ class Sampler:
             if view == blind_from:
                 blinded = _pick(rng, [sensors[0], *sensors])  # the visible one, more often
                 cameras[blinded] = looks.camera(rng, blinded, blinded=True)
-            if paired:
+            if paired and settings.misalignment:
                 centre = (place.side_px - 1) / 2 + misalignment + rng.normal(0, 0.7, 2)
                 canvas["thermal"] = cv2.getRectSubPix(canvas["thermal"], (place.side_px,) * 2, tuple(centre))
-            if view == RECENT:  # the tracker believes that its estimate is right
+            if view == RECENT and not settings.as_filmed:  # the tracker believes that its estimate is right
                 sides = np.multiply(box[2:], self._network.target_px / box.size)
                 box = Box.around(
                     place.side_px / 2,
@@ -69,13 +72,13 @@ class Sampler:
 
     def _cast(self, rng: Generator, sensors: tuple[Sensor, ...]) -> tuple[Scene, list[Actor]]:
         """A scene with its target, and the look-alikes that wander through it."""
-        corpus, settings = self._corpus, self._settings
+        corpus, settings = self._corpus.part(rng), self._settings
         heat = rng.uniform(110, 250) if rng.random() < 0.85 else rng.uniform(10, 110)
         margin = 1 + rng.exponential(0.5) * rng.uniform(0.6, 1.4, 2) * (rng.random() < settings.loose_box)
         scene: Scene
-        if corpus.sprites and rng.random() < settings.staged:
+        if self._corpus.sprites and rng.random() < settings.staged:
             pool = self._coloured if "visible" in sensors or rng.random() < 0.4 else []
-            sprite = _pick(rng, pool or corpus.sprites)
+            sprite = _pick(rng, pool or self._corpus.sprites)
             kin, crowded = self._kin[sprite.category], settings.look_alikes
             actor = earlier = Actor.cast(rng, sprite, sensors, heat)
             if sensors == ("thermal",) and rng.random() < settings.transformed:
@@ -89,7 +92,7 @@ class Sampler:
             # The larger of two scenes, so that crowded ones count for more without swamping the rest.
             track = _pick(rng, max(_pick(rng, scenes), _pick(rng, scenes), key=len))
             kin, crowded = (
-                self._kin.get(track.category or "person") or corpus.sprites,
+                self._kin.get(track.category or "person") or self._corpus.sprites,
                 settings.look_alikes / 2,
             )
             scene = FilmedScene(rng, track, sensors, margin, settings)
@@ -100,14 +103,16 @@ class Sampler:
 
     def _place(self, rng: Generator, view: int, search_px: int) -> Placement:
         target_px, memory_px = self._network.target_px, self._network.memory_px
-        if view == FIRST:
+        if view == FIRST or (view == RECENT and self._settings.as_filmed):
             return Placement(view, memory_px, np.full(2, memory_px / 2), target_px)
         if view == RECENT:
             drifts = (0.7, 0.15), (0.3, 0.4)  # deviations of the centre in sizes, and of the log of the size
             error, misfit = _pick(rng, drifts) if rng.random() < self._settings.drifted else (0.06, 0.15)
             centre = memory_px / 2 + rng.normal(0, error * target_px, 2)
             return Placement(view, memory_px, centre, target_px * np.exp(rng.normal(0, misfit)))
-        reach = (search_px / 2 - 0.25 * target_px) * (1 if rng.random() < 0.6 else 0.5)
+        reach = (search_px / 2 - 0.25 * target_px) * (
+            1 if rng.random() < 1 - self._settings.near_centre else 0.5
+        )
         centre = search_px / 2 + rng.uniform(-reach, reach, 2)
         size_px = target_px * np.exp(rng.normal(0, self._settings.scale_jitter))
         return Placement(view, search_px, centre, size_px, rng.random() < self._settings.absent)
@@ -147,8 +152,8 @@ def _pick(rng: Generator, options: Sequence[T]) -> T:
 
 
 def _pick_kind(
-    rng: Generator, kinds: Iterable[str], weights: dict[str, float], sensors: tuple[Sensor, ...]
-) -> str:
+    rng: Generator, kinds: Iterable[Kind], weights: dict[Kind, float], sensors: tuple[Sensor, ...]
+) -> Kind:
     """Heat can be derived from colour but not colour from heat, so visible samples avoid thermal footage."""
     usable = [k for k in kinds if "visible" not in sensors or not k.startswith("thermal")] or list(kinds)
     chances = np.cumsum([weights[kind] for kind in usable])

@@ -63,12 +63,14 @@ class FilmedScene:
         test = rng.integers(len(track.boxes))
         gaps = abs(track.frame_numbers - track.frame_numbers[test])
         first = rng.choice(np.flatnonzero(gaps <= settings.max_gap_frames))
-        recent = first if rng.random() < 0.2 else rng.choice(np.flatnonzero(gaps <= rng.choice([8, 30])))
+        reaches = [settings.max_gap_frames] if settings.as_filmed else [8, 30]
+        recent = first if rng.random() < 0.2 else rng.choice(np.flatnonzero(gaps <= rng.choice(reaches)))
         self._moments = first, recent, test
         self._lens = _Lens(rng, track.pictures[0](), sensors)
-        self._mirror, self._stretch = rng.choice([-1, 1]), np.exp(rng.normal(0, 0.1))
+        bending = 0.0 if settings.as_filmed else 1.0
+        self._mirror, self._stretch = rng.choice([-1, 1]), np.exp(rng.normal(0, 0.1 * bending))
         still = len(track.boxes) == 1
-        self._warping = 1.0 if still else 0.4  # a still has only this to tell its views apart
+        self._warping = bending * (1.0 if still else 0.4)  # a still has only this to tell its views apart
         self._walk = rng.normal(0, 1.2, 2) if still and rng.random() < settings.moved_surroundings else None
 
     def scenery(self, place: Placement) -> Canvas:

@@ -1,0 +1,35 @@
+"""The graphs, run on the CPU by ONNX Runtime."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import onnxruntime
+
+from pitviper.box import Floats
+from pitviper.errors import InputError
+from pitviper.media.frames import Image
+from pitviper.runtime.weights import MEMORY_GRAPH, SEARCH_GRAPH, graph_path
+
+
+class OnnxEngine:
+    def __init__(self, folder: Path, threads: int) -> None:
+        paths = {graph: graph_path(folder, graph) for graph in (MEMORY_GRAPH, SEARCH_GRAPH)}
+        self._sessions = {graph: _session(p, p.stat().st_mtime_ns, threads) for graph, p in paths.items()}
+        self.flexible = isinstance(self._sessions[SEARCH_GRAPH].get_inputs()[0].shape[1], str)
+
+    def run(self, graph: str, inputs: Mapping[str, Image]) -> list[Floats]:
+        outputs: list[Floats] = self._sessions[graph].run(None, inputs)
+        return outputs
+
+
+@lru_cache(maxsize=8)
+def _session(path: Path, modified_ns: int, threads: int) -> onnxruntime.InferenceSession:
+    """Trackers share sessions. `modified_ns` is in the key so that retrained weights are loaded afresh."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # errors reach the caller as exceptions
+    try:
+        return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+    except Exception:  # ONNX Runtime's errors have no base class of their own
+        raise InputError(f"{path}: damaged; make it again with `pitviper export`") from None
