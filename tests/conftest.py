@@ -1,4 +1,5 @@
 import os
+import time
 from pathlib import Path
 
 import cv2
@@ -75,3 +76,27 @@ def make(tmp_path):
         return tmp_path
 
     return build
+
+
+@pytest.fixture
+def camera(monkeypatch):
+    """Stands in for a Y16 camera, number 0, that shows a still, warm patch at 60 frames a second."""
+
+    class Camera:
+        size, box, given = (160, 120), (60, 40, 16, 24), 0
+
+        def __init__(self, device):
+            self.there, self.settings = device == 0, {}
+            self.set, self.release = self.settings.__setitem__, self.settings.clear
+
+        def read(self):
+            time.sleep(1 / 60)
+            Camera.given += 1
+            frame = np.random.default_rng(Camera.given).integers(30_000, 30_010, (120, 160), np.uint16)
+            frame[40:64, 60:76] += 200
+            raw = {cv2.CAP_PROP_FOURCC: int.from_bytes(b"Y16 ", "little"), cv2.CAP_PROP_CONVERT_RGB: 0}
+            picture = frame if self.settings == raw else np.zeros((120, 160, 3), np.uint8)
+            return self.there, picture if self.there else None
+
+    monkeypatch.setattr(cv2, "VideoCapture", Camera)
+    return Camera

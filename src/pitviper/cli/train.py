@@ -10,7 +10,7 @@ import typer
 from pitviper.cli.console import WeightsOption, progress_bar
 from pitviper.errors import InputError
 from pitviper.models import weights_folder
-from pitviper.runtime.weights import WeightRecord, check_no_weights
+from pitviper.runtime.weights import SEARCH_GRAPH, WeightRecord, check_no_weights
 
 
 def train(
@@ -93,11 +93,15 @@ def _weighted_folder(text: str) -> Path | tuple[Path, float]:
 def export(
     weights: WeightsOption = None,
     out: Annotated[Path | None, typer.Option(help="The folder to write.", show_default="--weights")] = None,
+    int8: Annotated[
+        Path | None, typer.Option(metavar="DATA", help="Search in int8, with ranges taken from these labelled clips.")
+    ] = None,
 ) -> None:
     """Write the ONNX graphs that tracking runs, from the PyTorch weights.
 
     \b
     pitviper export --out onnx/
+    pitviper export --weights runs/paper --int8 data/train --out runs/paper-int8
     """
     target, source = out or weights, weights_folder(weights)
     if target is None:
@@ -106,6 +110,12 @@ def export(
     if target.resolve() != source.resolve():
         check_no_weights(target)
     from pitviper.networks import export as exporting
+    from pitviper.networks.quantise import quantise
+    from pitviper.training import calibration
+    from pitviper.training.corpus import Corpus
 
+    corpus = Corpus.load([int8], ()) if int8 else None
     exporting.export(exporting.load_network(source), record, target)
+    if corpus:
+        quantise(target / SEARCH_GRAPH, calibration.examples(target, corpus))
     print(f"Wrote {target}.")

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,6 +25,27 @@ from pitviper.runtime.weights import (
 from pitviper.storage import replacing
 
 Module = TypeVar("Module", bound=nn.Module)
+CONVENTIONS = "graphs.txt"
+_CONVENTIONS = """\
+The ONNX graphs (opset 18). Both take any number of targets at once.
+
+crops    uint8 (sensors, side, side, 3): RGB, with thermal grey in all three channels, and no other scaling.
+         One for each target and camera. A crop is a square centred on the target, resampled so that
+         sqrt(width x height) of the target is {target_px:g} px. Edge pixels repeat outside the frame.
+slots    int64 (targets, 2): the index in crops of each target's visible and thermal crop, or -1.
+Boxes    float32 x, y, w, h in crop pixels, where pixel i covers [i, i + 1).
+
+memory.onnx: run it on the first frame, and on a recent one if you wish.
+  in     crops (side {memory_px}), slots, box (targets, 4)
+  out    tokens, pattern
+
+search.onnx: run it on each frame, around the last box.
+  in     crops (side {search_px}, or another multiple of 16), slots,
+         first_tokens, first_pattern, recent_tokens, recent_pattern (these may repeat the first)
+  out    scores (targets x cells): 0..1, row by row, a cell to each {stride_px} px
+         boxes (targets x cells, 4): take the one with the best score
+         descriptors (sensors, channels, rows, columns): for an online classifier
+"""
 
 
 def load_network(folder: Path) -> RgbtTransformer:
@@ -66,6 +88,9 @@ def export(network: RgbtTransformer, record: WeightRecord, folder: Path) -> None
             f"{name}_pattern": (memory.pattern, per_crop),
         }
     _write_graph(Search(network), inputs, ["scores", "boxes", "descriptors"], folder / SEARCH_GRAPH)
+    conventions = _CONVENTIONS.format(**asdict(settings), stride_px=settings.score_stride_px)
+    with replacing(folder / CONVENTIONS) as scratch:
+        scratch.write_text(conventions)
     save_parameters(network, folder)
     record.write(folder)
 

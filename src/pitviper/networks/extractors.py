@@ -26,7 +26,8 @@ class Extractor(nn.Module):
     border_px = 0.0  # what its convolutions trim from each side
     keeps_shape = False
     # Of the pooling grid, over the box's sides. Any wider, and the classifier learns the scenery.
-    extent = 0.75
+    extent = 0.6
+    outline = 2.0  # the factor on that which takes in a target's edges
 
     def pool(self, maps: Tensor, owners: Tensor, boxes: Tensor) -> Tensor:
         """(K, channels * GRID**2) features of (K, 4) boxes, in pixels of the crops that `owners` index."""
@@ -41,7 +42,7 @@ class VggM(Extractor):
     """Table I. A 107 px crop gives a 3x3 map, whose cells see all of it."""
 
     channels, target_px, stride_px, border_px = 512, 107 / CROP_OVER_TARGET, 16, 29.5
-    extent = GRID * stride_px / target_px
+    extent, outline = GRID * stride_px / target_px, 1.0
 
     def __init__(self) -> None:
         super().__init__()

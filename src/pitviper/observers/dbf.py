@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pitviper.box import Box, Floats, boxes_around
+from pitviper.box import Box, Floats, boxes_around, centres
 from pitviper.filter.motion import MotionPrior, relative_shifts
 from pitviper.filter.result import Candidates, Result, State
 from pitviper.media.frames import Sensor
@@ -33,6 +33,7 @@ class DbfSettings:
     crops_each: bool = True  # Fig. 2; otherwise features are computed once and candidates pooled from them
     foreground: ForegroundSettings = field(default_factory=ForegroundSettings)
     candidates: int = 256
+    kept: int = 96  # the best of them, for the filter to choose from
     spread: float = 6.0  # of the candidates, over the system model's scale
     zoom: float = 1.05  # the most by which a candidate's size differs
     alpha: float = 20.0  # Eq. 14's weight at the centre; near 1, no score could outweigh the prior
@@ -79,7 +80,7 @@ class DbfObserver:
             [self._sample(k, draws.POSITIVES, box, s.first_positives // FIRST_LOOKS) for k in looks]
         )
         nearby = [draws.FOR_REGRESSION.around(rng, box, 2 * s.first_positives // FIRST_LOOKS) for _ in looks]
-        nearby_features = _joined([look(boxes) for look, boxes in zip(looks, nearby, strict=True)])
+        nearby_features = _joined([self._outlines(look, boxes) for look, boxes in zip(looks, nearby, strict=True)])
         count = s.first_negatives // FIRST_LOOKS // 2
         far = [Box.around(x, y, box.w, box.h) for x, y in rng.random((FIRST_LOOKS, 2)) * view.size]
         negatives = _joined(
@@ -107,12 +108,18 @@ class DbfObserver:
         boxes = boxes_around(
             around, shifts, s.zoom ** self._rng.normal(0, 0.5, (s.candidates, 1)).clip(-1, 1)
         )
-        found = [(self._witnesses[sensor], features) for sensor, features in look(boxes).items()]
-        log_odds = np.mean([witness.classify(features) for witness, features in found], 0, float)
-        scores = 0.5 + 0.5 * np.tanh(log_odds / s.temperature / 2)  # the sigmoid, without overflow
-        regressed = np.mean([witness.regressor(features, boxes) for witness, features in found], 0)
-        boxes = boxes + s.regression_rate * (scores[:, None] > 0.5) * (regressed - boxes)
+        log_odds = np.mean([self._witnesses[sensor].classify(each) for sensor, each in look(boxes).items()], 0)
+        best = np.argsort(log_odds, kind="stable")[-s.kept :]
+        boxes, scores = boxes[best], 0.5 + 0.5 * np.tanh(log_odds[best].astype(float) / s.temperature / 2)  # the sigmoid
+        outlines = self._outlines(look, boxes)
+        regressed = np.mean([self._witnesses[sensor].regressor(each, boxes) for sensor, each in outlines.items()], 0)
+        boxes += s.regression_rate * (scores[:, None] > 0.5) * (regressed - boxes)
         return lambda: Candidates(boxes, self._likelihoods(scores, relative_shifts(around, boxes)))
+
+    def _outlines(self, look: Look, boxes: Floats) -> dict[Sensor, Floats]:
+        """Features for box regression, which has to see the target's edges."""
+        sides = boxes[:, 2:] * self._network.extractor.outline
+        return look(np.hstack([centres(boxes) - sides / 2, sides]))
 
     def _likelihoods(self, scores: Floats, shifts: Floats) -> Floats:
         """Eq. 14, rescaled so that its peak keeps its own score: the filter judges a loss by that."""

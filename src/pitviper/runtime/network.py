@@ -37,7 +37,7 @@ class Response(NamedTuple):
 
 
 @dataclass
-class _Request:
+class Request:
     crops: Frames
     first: Memory
     recent: Memory
@@ -51,7 +51,7 @@ class _Request:
 class Network:
     def __init__(self, folder: Path, engine: Engine) -> None:
         self.settings, self._engine = transformer_settings(folder), engine
-        self._waiting: list[_Request] = []
+        self._waiting: list[Request] = []
 
     def search_px(self, wanted: int | None) -> int:
         return wanted if wanted and self._engine.flexible else self.settings.search_px
@@ -64,7 +64,7 @@ class Network:
 
     def search(self, crops: Frames, first: Memory, recent: Memory) -> Callable[[], Response]:
         """A call that gives the response. Searches that are asked for before any is called run together."""
-        request = _Request(crops, first, recent)
+        request = Request(crops, first, recent)
         self._waiting.append(request)
 
         def response() -> Response:
@@ -83,16 +83,20 @@ class Network:
             for start in range(0, len(requests), most):
                 self._answer(requests[start : start + most])
 
-    def _answer(self, batch: list[_Request]) -> None:
-        inputs = stacked([each.crops for each in batch])
-        for name, memories in ("first", [e.first for e in batch]), ("recent", [e.recent for e in batch]):
-            tokens, patterns = zip(*memories, strict=True)
-            inputs |= {f"{name}_tokens": np.concatenate(tokens), f"{name}_pattern": np.concatenate(patterns)}
-        scores, boxes, descriptors = self._engine.run(SEARCH_GRAPH, inputs)
+    def _answer(self, batch: list[Request]) -> None:
+        scores, boxes, descriptors = self._engine.run(SEARCH_GRAPH, search_inputs(batch))
         scores, boxes = scores.reshape(len(batch), -1), boxes.reshape(len(batch), -1, 4)
         spans = pairwise(accumulate((len(each.crops) for each in batch), initial=0))
         for index, (request, (start, stop)) in enumerate(zip(batch, spans, strict=True)):
             request.response = Response(scores[index], boxes[index], descriptors[start:stop])
+
+
+def search_inputs(batch: Sequence[Request]) -> dict[str, Image]:
+    inputs = stacked([each.crops for each in batch])
+    for name, memories in ("first", [e.first for e in batch]), ("recent", [e.recent for e in batch]):
+        tokens, patterns = zip(*memories, strict=True)
+        inputs |= {f"{name}_tokens": np.concatenate(tokens), f"{name}_pattern": np.concatenate(patterns)}
+    return inputs
 
 
 def stacked(targets: Sequence[Frames]) -> dict[str, Image]:
