@@ -36,7 +36,9 @@ def track(folder, tracker):
 
 def learn(folder):
     write_scene(folder / "clip", FRAMES)
-    train([str(folder / "clip")], folder / "run", "transformer-r50", assignments=CHANGES + SCHEDULE, steps=300)
+    train(
+        [str(folder / "clip")], folder / "run", "transformer-r50", assignments=CHANGES + SCHEDULE, steps=300
+    )
     boxes, truth, _ = track(folder, Tracker(weights=folder / "run"))
     print(f"Mean overlap with the synthetic truth: {overlap(boxes, truth).mean():.3f}")
 
@@ -67,9 +69,12 @@ def speed(folder):
         eager, _, eager_s = track(folder, Tracker(weights=folder / "run"))
     exact, _, exact_s = track(folder, Tracker(weights=folder / "run"))
     rough, _, rough_s = track(folder, Tracker(weights=folder / "int8"))
+    gap_px = abs(exact - eager).max()
     print(f"eager PyTorch: {eager_s * 1000:.0f} ms")
-    print(f"float32: {exact_s * 1000:.0f} ms, {eager_s / exact_s:.2f}x, within {abs(exact - eager).max():.3f} px")
-    print(f"int8: {rough_s * 1000:.0f} ms, {eager_s / rough_s:.2f}x, overlap {overlap(rough, exact).mean():.3f}")
+    print(f"float32: {exact_s * 1000:.0f} ms, {eager_s / exact_s:.2f}x, within {gap_px:.3f} px")
+    print(
+        f"int8: {rough_s * 1000:.0f} ms, {eager_s / rough_s:.2f}x, overlap {overlap(rough, exact).mean():.3f}"
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Four-start success when clips are rewritten as cameras really give them. No options are passed to the tracker.
+"""Four-start success when clips are rewritten as cameras really give them, tracked with no options.
 
 python benchmarks/real_footage.py forms DATA     thermal clips as 16-bit, black-hot and false colour
 python benchmarks/real_footage.py rigs DATA      pairs whose thermal camera differs, aligned automatically
@@ -48,7 +48,9 @@ FORMS = {
     "original": lambda grey: grey,
     "16-bit": sixteen_bit,
     "black-hot": lambda grey: 255 - grey,
-    "ironbow": painted((0, 0, 10), (60, 0, 150), (185, 10, 145), (235, 90, 10), (255, 190, 0), (255, 255, 240)),
+    "ironbow": painted(
+        (0, 0, 10), (60, 0, 150), (185, 10, 145), (235, 90, 10), (255, 190, 0), (255, 255, 240)
+    ),
     "jet": lambda grey: cv2.applyColorMap(grey, cv2.COLORMAP_JET)[..., ::-1],
     "rainbow": painted((0, 0, 0), (0, 0, 255), (0, 200, 0), (255, 255, 0), (255, 0, 0), (255, 255, 255)),
 }
@@ -65,7 +67,9 @@ def forms(sequences, scratch):
                 np.save(path, frames)
             else:
                 write_video(path, frames, 30)
-            clip = Clip(sequence if name == "original" else replace(sequence, footage={"thermal": path}), True)
+            clip = Clip(
+                sequence if name == "original" else replace(sequence, footage={"thermal": path}), True
+            )
             scores += [success(Tracker(), run, clip.frames(run)) for run in runs_of(sequence, True)]
         print(f"{name}: {np.mean(scores):.3f}", flush=True)
 

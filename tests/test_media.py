@@ -74,16 +74,18 @@ def test_a_cut_video_gives_its_frames_and_then_says_where_it_ends(tmp_path, clip
 def test_camera_motion_is_measured_in_frame_pixels(scene):
     frame = scene[0][0]["thermal"]
     watch = CameraWatch(View.first(None, frame), SPOT)
-    _, shift = watch.step(View.first(None, np.roll(frame, (-32, 60), (0, 1))), SPOT)
+    _, shift = watch.step(View.first(None, np.roll(frame, (-32, 60), (0, 1))), [SPOT])
     assert shift == pytest.approx([60, -32], abs=2)
 
 
 def test_a_blank_or_frozen_camera_is_left_out_unless_it_is_the_only_one(scene):
     first, second, third, *_ = scene[0]
     watch = CameraWatch(View.first(**first), SPOT)
-    assert list(watch.step(View.first(second["visible"], first["thermal"]), SPOT)[0].frames) == ["visible"]
-    assert list(watch.step(View.first(0 * third["visible"], third["thermal"]), SPOT)[0].frames) == ["thermal"]
-    assert list(watch.step(View.first(None, third["thermal"]), SPOT)[0].frames) == ["thermal"]
+    assert list(watch.step(View.first(second["visible"], first["thermal"]), [SPOT])[0].frames) == ["visible"]
+    assert list(watch.step(View.first(0 * third["visible"], third["thermal"]), [SPOT])[0].frames) == [
+        "thermal"
+    ]
+    assert list(watch.step(View.first(None, third["thermal"]), [SPOT])[0].frames) == ["thermal"]
 
 
 def test_a_tiny_target_in_a_still_picture_is_not_a_frozen_camera():
@@ -93,4 +95,4 @@ def test_a_tiny_target_in_a_still_picture_is_not_a_frozen_camera():
     )
     sky[1000:1003, 3001:3004] = 200
     watch = CameraWatch(View.first(noise[0], sky), SPOT)
-    assert len(watch.step(View.first(noise[1], np.roll(sky, 1, 1)), SPOT)[0].frames) == 2
+    assert len(watch.step(View.first(noise[1], np.roll(sky, 1, 1)), [SPOT])[0].frames) == 2

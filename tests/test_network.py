@@ -3,18 +3,25 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 import torch
+from onnxruntime.tools.onnx_model_utils import make_dim_param_fixed
 
-from pitviper import Box, InputError, Tracker
+from pitviper import Box, InputError, Tracker, models
+from pitviper.box import overlap
 from pitviper.media.view import View
 from pitviper.networks import grid
 from pitviper.networks.export import load_network
+from pitviper.networks.quantise import quantise
 from pitviper.networks.settings import NetworkSettings
+from pitviper.networks.torch_engine import TorchEngine
 from pitviper.networks.transformer import RgbtTransformer
 from pitviper.runtime.network import Network, stacked
 from pitviper.runtime.onnx_engine import OnnxEngine
 from pitviper.runtime.weights import SHIPPED
+from pitviper.training import calibration
+from pitviper.training.corpus import Corpus
 from pitviper.training.losses import generalised_overlap, hinge_loss
 
 BOX = Box(28, 7, 24, 66)
@@ -134,3 +141,35 @@ def test_weights_that_cannot_be_used_say_why(tmp_path, file, content, message):
     (folder / file).write_text(content)
     with pytest.raises(InputError, match=message):
         Tracker(weights=folder).init((1, 1, 9, 9), thermal=np.zeros((32, 32)))
+
+
+def boxes_of(tracker, scene):
+    tracker.init(scene[1][0], **scene[0][0])
+    return np.array([tracker.update(**frames).box for frames in scene[0][1:8]])
+
+
+def test_weights_of_format_version_1_track_with_every_model(tmp_path, scene):
+    folder = shutil.copytree(SHIPPED, tmp_path / "weights")
+    record = json.loads((folder / "model.json").read_text())
+    del record["model"], record["network"]["decoder_self_attention"]
+    (folder / "model.json").write_text(json.dumps(record | {"format_version": 1}))
+    graph = onnx.load(folder / "search.onnx")
+    for name, size in ("side", 160), ("targets", 1):
+        make_dim_param_fixed(graph.graph, name, size)
+    onnx.save(graph, folder / "search.onnx")
+    assert boxes_of(Tracker(weights=folder), scene) == pytest.approx(boxes_of(Tracker(), scene), abs=1.5)
+    assert overlap(boxes_of(Tracker("fast", weights=folder), scene), scene[1][1:8]).min() > 0.7
+
+
+def test_the_engine_for_gpus_gives_the_same_boxes(scene, monkeypatch):
+    wanted = boxes_of(Tracker(), scene)
+    monkeypatch.setattr(models, "_engine", lambda folder, threads, device: TorchEngine(folder, device))
+    assert boxes_of(Tracker(), scene) == pytest.approx(wanted, abs=0.05)
+
+
+def test_an_int8_graph_is_smaller_and_tracks(exported, clips, scene, tmp_path):
+    folder = shutil.copytree(exported, tmp_path / "int8")
+    quantise(folder / "search.onnx", calibration.examples(folder, Corpus.load([clips], ())))
+    assert (folder / "search.onnx").stat().st_size < (exported / "search.onnx").stat().st_size / 2
+    assert overlap(boxes_of(Tracker(weights=folder), scene), scene[1][1:8]).min() > 0.7
+    assert "40 px" in (folder / "graphs.txt").read_text()

@@ -1,16 +1,24 @@
 import json
 import shutil
+import socket
+import subprocess
+import sys
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from pitviper import InputError, Tracker
-from pitviper.training import checkpoint, curves, loop
+from pitviper.networks.export import load_network
+from pitviper.networks.transformer import RgbtTransformer
+from pitviper.runtime.weights import SHIPPED
+from pitviper.training import checkpoint, curves, loop, overrides
 from pitviper.training.batches import Batches
 from pitviper.training.corpus import Corpus
+from pitviper.training.presets import find_recipe
 from pitviper.training.settings import Recipe, SampleSettings
 from pitviper.training.team import Team
 
@@ -96,3 +104,125 @@ def test_train_refuses_missing_data_and_finished_weights(pitviper, make):
     make({"empty/notes.txt": "", "done/model.json": "{}"})
     assert "no labelled clips" in pitviper("train", "--data", "empty", "--out", "run", fails=True)
     assert "already holds weights" in pitviper("train", "--data", "empty", "--out", "done", fails=True)
+
+
+def test_a_checkpoint_of_the_first_release_resumes(trained, data, tmp_path):
+    state = torch.load(trained[0] / checkpoint.CHECKPOINT, weights_only=True)
+    recipe = json.loads(state["recipe"])
+    for part, keys in (
+        (recipe, ["model", "frozen_statistics", "rate_cuts"]),
+        (recipe["samples"], ["near_centre", "as_filmed"]),
+        (recipe["network"], ["decoder_self_attention"]),
+    ):
+        for key in keys:
+            del part[key]
+    torch.save(
+        state | {"recipe": json.dumps(recipe), "random": torch.get_rng_state()},
+        tmp_path / checkpoint.CHECKPOINT,
+    )
+
+    def stop(done, total, note=""):
+        if done:
+            raise KeyboardInterrupt(done)
+
+    with pytest.raises(KeyboardInterrupt, match=str(TINY.steps + 1)):
+        loop.train(replace(TINY, steps=99), [data], tmp_path, stop)
+
+
+def test_tensorboard_reads_the_curves(trained):
+    board = EventAccumulator(str(trained[0] / curves.BOARD)).Reload()
+    assert [event.value for event in board.Scalars("loss/total")] == pytest.approx(trained[2], abs=1e-3)
+
+
+RANK_SCRIPT = """
+import os, sys, torch
+from pitviper.cli.main import main
+from pitviper.training import loop, transformer
+fit = loop._fit
+def fit_and_save(course, *rest):
+    fit(course, *rest)
+    torch.save([dict(course.network.named_parameters()), course[0].test], f"rank{os.environ['RANK']}.pt")
+loop._fit, transformer.TransformerCourse.export = fit_and_save, lambda *_: None
+main(sys.argv[1:])
+"""
+
+
+def test_two_processes_learn_from_different_samples_and_end_with_equal_weights(clips, tmp_path):
+    (tmp_path / "rank.py").write_text(RANK_SCRIPT)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    options = [
+        "train",
+        "--init",
+        "shipped",
+        "--data",
+        clips,
+        "--out",
+        "run",
+        "--steps",
+        "3",
+        "--device",
+        "cpu",
+    ]
+    subprocess.run([*launch, f"--master-port={port}", "rank.py", *options], cwd=tmp_path, check=True)
+    (first, first_batch), (second, second_batch) = (torch.load(tmp_path / f"rank{n}.pt") for n in (0, 1))
+    assert not torch.equal(first_batch[0], second_batch[0])
+    assert all(torch.equal(first[name], second[name]) for name in first)
+    assert not torch.equal(first["score_bias"], load_network(SHIPPED).score_bias)
+
+
+def test_the_paper_preset_is_the_papers_network_and_stays_on_its_device(clips):
+    recipe = find_recipe("transformer-r50")
+    assert recipe.steps * recipe.pairs_per_batch == pytest.approx(300 * 40_000, abs=36)
+    assert [recipe.rate(int(recipe.steps * s)) for s in (0, 0.6, 0.9)] == pytest.approx([1e-4, 2e-5, 4e-6])
+    batch = Batches(Corpus.load([clips], ()), replace(recipe, pairs_per_batch=1), Team())[1]
+    assert batch.first.shape == batch.recent.shape == batch.test.shape == (2, 288, 288, 3)
+    assert batch.boxes[0, 0, 2:].prod().sqrt() == pytest.approx(288 / 5)
+    # The meta device refuses tensors of the CPU, as a GPU does.
+    network, (first, _, test, slots, boxes, _) = (
+        RgbtTransformer(recipe.network).to("meta"),
+        (b.to("meta") for b in batch),
+    )
+    memory = network.remember(first, slots, boxes[0])
+    assert network(test, slots, memory, memory).scores.shape == (1, 18 * 18)
+    assert network.reduction.weight.shape[:2] == (256, 2048)
+    assert [layer.weight.shape for layer in network.predictor.extent[::3]] == [(64, 4), (256, 64), (256, 256)]
+
+
+def test_settings_come_from_the_preset_then_a_file_then_overrides(tmp_path):
+    (tmp_path / "a.toml").write_text(
+        '\ufeffsteps = 7\nseed = 1\n[samples.mix]\n"paired video" = 9\n', "utf-8"
+    )
+    recipe = overrides.with_file(find_recipe(None), tmp_path / "a.toml")
+    for assignment in "seed=2", "network.backbone=resnet18", "learning_rate=1e-5":
+        recipe = overrides.with_assignment(recipe, assignment)
+    assert (recipe.steps, recipe.seed, recipe.network.backbone, recipe.learning_rate) == (
+        7,
+        2,
+        "resnet18",
+        1e-5,
+    )
+    assert recipe.samples.mix == Recipe().samples.mix | {"paired video": 9}
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("network.widht=64", "no setting network.widht"),
+        ("muon=yes", "muon: Input should be a valid boolean"),
+        ("samples.staged=2", "less than or equal to 1"),
+        ("network.heads=5", "multiple of 4 and of heads"),
+        ("samples.mix.video=1", "samples.mix.video"),
+        ("=3", "KEY=VALUE"),
+    ],
+)
+def test_a_wrong_setting_is_an_error(pitviper, assignment, message):
+    assert message in pitviper("train", "--data", "x", "--out", "run", "--set", assignment, fails=True)
+
+
+def test_weighted_folders_supply_samples_in_proportion(data):
+    corpus, rng = Corpus.load([(data / "stills", 3.0), data / "a"], ()), np.random.default_rng(0)
+    assert np.mean(["visible stills" in corpus.part(rng).tracks for _ in range(999)]) == pytest.approx(
+        0.75, abs=0.05
+    )

@@ -119,7 +119,10 @@ def test_bad_requests_get_a_reason_and_change_nothing(client):
     assert client.http.get("/static/../app.py").status_code == 404
     assert client.http.post("/api/undo", data="{}").status_code == 415
     assert "no frame 12" in client.get("picture/12/thermal")["problem"]
-    assert "outside" in client.post("draw", target=None, frame=0, sensor="visible", box=[900, 0, 5, 5])["problem"]
+    assert (
+        "outside"
+        in client.post("draw", target=None, frame=0, sensor="visible", box=[900, 0, 5, 5])["problem"]
+    )
     assert "box" in client.post("draw", target=None, frame=0, sensor="visible", box=[1, 2])["problem"]
     assert "no target 7" in client.post("name", target=7, label="x")["problem"]
     assert "no box on this frame" in client.post("track", targets=[1], frame=0, step=1)["problem"]
@@ -130,7 +133,10 @@ def test_work_opens_only_once_and_only_on_its_own_footage(clips, make):
     root = make({"notes.txt": "my notes, which are longer than nothing"})
     with serving(pair(clips), root / "work"), pytest.raises(InputError, match="open in another"):
         serving(pair(clips), root / "work").__enter__()
-    for footage, work, message in (pair(clips, "b"), "work", "other footage"), (pair(clips), "notes.txt", "not a"):
+    for footage, work, message in (
+        (pair(clips, "b"), "work", "other footage"),
+        (pair(clips), "notes.txt", "not a"),
+    ):
         with pytest.raises(InputError, match=message):
             serving(footage, root / work).__enter__()
     assert (root / "notes.txt").read_text().startswith("my notes")
@@ -142,7 +148,9 @@ def browser():
         pytest.skip("Chromium is not installed")
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS, chromium_sandbox=not as_root)
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=CHROMIUM_FLAGS, chromium_sandbox=not as_root
+        )
 
 
 @contextmanager

@@ -33,6 +33,8 @@ def paired_frames(footage: Footage, count: int, start: int = 0) -> list[Frames]:
     except InputError:
         if not found:  # otherwise tracking reports it, after the frames before it
             raise
+    if not found and start and not any(footage.moments(start)):
+        raise InputError(f"the footage ends before frame {start}")
     if not found:
         raise InputError("the two streams have no moment in common; check the delay and the first frame")
     return found

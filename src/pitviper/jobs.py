@@ -22,7 +22,7 @@ Outcomes = Iterator[tuple[str, str | None]]
 def run_jobs(
     jobs: Jobs, workers: int | None = None, ray: str | None = None, progress: Progress = silent
 ) -> dict[str, str]:
-    """Returns why each failed job failed, by name. `ray` is a cluster's address, "auto" or "local"."""
+    """Returns why each failed job failed, by name. `ray` is a cluster's address, or "auto"."""
     if not jobs:
         return {}
     count, failures = min(workers or cpu_count(), len(jobs)), {}
@@ -80,8 +80,10 @@ def _on_ray(jobs: Jobs, address: str) -> Outcomes:
         import ray
     ours = not ray.is_initialized()
     if ours:
+        if address == "local":  # Ray would start a cluster that listens on every interface
+            raise InputError("give a running Ray cluster's address; local cores need no option")
         try:
-            ray.init(address, include_dashboard=False if address == "local" else None, log_to_driver=False)
+            ray.init(address, log_to_driver=False)
         except (ConnectionError, ValueError) as error:
             raise InputError(f"cannot reach the Ray cluster {address}: {one_line(error)}") from None
     try:

@@ -66,7 +66,7 @@ class _Loop:
             return {}
         view, elapsed_frames = self._first.next(visible, thermal), self._clock.tick(time_s)
         filters = [target.filter for target in self._targets.values()]
-        view, shift = self._camera.step(view, filters[0].box)
+        view, shift = self._camera.step(view, [each.box for each in filters])
         for target in self._targets.values():
             target.search(view, shift, elapsed_frames)
         for target in self._targets.values():

@@ -38,7 +38,7 @@ SensorOption = Annotated[
 WorkersOption = Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")]
 RayOption = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Run on this Ray cluster; auto finds one, local starts one."),
+    typer.Option(metavar="ADDRESS", help="Run on this Ray cluster; auto finds the one on this machine."),
 ]
 
 

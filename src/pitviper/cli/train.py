@@ -94,7 +94,8 @@ def export(
     weights: WeightsOption = None,
     out: Annotated[Path | None, typer.Option(help="The folder to write.", show_default="--weights")] = None,
     int8: Annotated[
-        Path | None, typer.Option(metavar="DATA", help="Search in int8, with ranges taken from these labelled clips.")
+        Path | None,
+        typer.Option(metavar="DATA", help="Search in int8, with ranges taken from these labelled clips."),
     ] = None,
 ) -> None:
     """Write the ONNX graphs that tracking runs, from the PyTorch weights.

@@ -26,6 +26,7 @@ class FilterSettings:
     slack: float = 39.0  # widens the prior
     tail: float = 0.1  # the least that any shift is believed, relative to standing still
     velocity_rate: float = 0.1  # the share of each surprise that goes into the velocity
+    warm_frames: float = 14.0  # over which that share falls to its value
     unrest_widening: float = 3.0  # of the prior's scale, for each box side of recent surprise
     doubt_widening: float = 0.05  # the same, for each frame of doubt
     anywhere_rate: float = 0.025  # the prior that each frame of doubt gives to a firm match, however far
@@ -44,7 +45,7 @@ class BayesFilter:
         self._settings, self._frame_size = settings, frame_size
         self.velocity = np.zeros(2)  # pixels a frame, apart from the camera's motion
         self._unrest = 0.1  # the running size of surprises, in box sides
-        self._elapsed_frames = 1.0
+        self._elapsed_frames, self._sightings = 1.0, 0
 
     @property
     def certain(self) -> bool:
@@ -95,7 +96,10 @@ class BayesFilter:
         surprise, size = centres(measured) - self.box.centre, self.box.size
         if not self.belief.doubtful:
             push = (surprise / self._elapsed_frames).clip(-MAX_PUSH * size, MAX_PUSH * size)
-            self.velocity += self._settings.velocity_rate * confidence * push
+            self._sightings += 1
+            # The first few sightings are all that there is to go by, so they count for more.
+            haste = max(1, self._settings.warm_frames / (self._sightings + 2))
+            self.velocity += self._settings.velocity_rate * haste * confidence * push
             self._unrest += UNREST_RATE * (min(1, np.abs(surprise / self.box[2:]).sum()) - self._unrest)
         # A faint match moves the box only part of the way, unless that would leave it on nothing.
         share = 1 if np.abs(surprise).max() > size else min(1, 2 * confidence)

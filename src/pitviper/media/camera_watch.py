@@ -1,5 +1,6 @@
 """What changed between frames: how far the picture moved, and which cameras have gone blank or frozen."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -47,25 +48,23 @@ class CameraWatch:
         self._last = {sensor: _Glance.at(view, sensor, target) for sensor in view.frames}
         self._latest = list(view.frames)
 
-    def step(self, view: View, target: Box) -> tuple[View, Floats | float]:
+    def step(self, view: View, targets: Sequence[Box]) -> tuple[View, Floats | float]:
         """The view less a camera that is blank or frozen while the other works, and its shift in pixels."""
         if len(view.frames) < (1 if self._measures_shift else 2):
             return view, 0.0
-        now = {sensor: _Glance.at(view, sensor, target) for sensor in view.frames}
-        working = [s for s in now if not now[s].blank] or list(now)
-        working = [s for s in working if not _same(self._last.get(s), now[s], view.frames[s])] or working
+        now = {sensor: _Glance.at(view, sensor, targets[0]) for sensor in view.frames}
+        working = list(now)
+        if len(now) > 1:
+            working = [s for s in now if not now[s].blank] or working
+            working = [s for s in working if not _same(self._last.get(s), now[s], view.frames[s])] or working
+        shift: Floats | float = 0.0
         # A camera that missed the last moment would report a shift of which a part is already known.
-        shifts = [
-            (s, *_shift(self._last[s], now[s])) for s in working if self._measures_shift and s in self._latest
-        ]
+        for sensor in (s for s in working if self._measures_shift and s in self._latest):
+            if (found := _shift(self._last[sensor], now[sensor], view, sensor, targets)) is not None:
+                shift = found
+                break
         self._last, self._latest = self._last | now, list(now)
-        sensor, shift, response = max(
-            shifts, key=lambda found: found[2], default=(working[0], np.zeros(2), 0)
-        )
-        if response < MIN_RESPONSE or np.abs(shift).max() < STILL_BELOW_PX:
-            return view.only(working), 0.0
-        zoom = np.divide(target[2:], view.in_pixels_of(sensor, target)[2:])
-        return view.only(working), shift * size_of(view.frames[sensor]) / SIDE_PX * zoom
+        return view.only(working), shift
 
 
 def _same(last: _Glance | None, now: _Glance, frame: Image) -> bool:
@@ -76,6 +75,16 @@ def _same(last: _Glance | None, now: _Glance, frame: Image) -> bool:
     )
 
 
-def _shift(last: _Glance, now: _Glance) -> tuple[Floats, float]:
-    shift, response = cv2.phaseCorrelate(*((g.thumbnail - g.thumbnail.mean()) * _WINDOW for g in (last, now)))
-    return np.array(shift), response
+def _shift(last: _Glance, now: _Glance, view: View, sensor: Sensor, targets: Sequence[Box]) -> Floats | None:
+    """None if this camera cannot tell. Targets are left out, or against a bare sky they would be the picture."""
+    window, zoom = _WINDOW.copy(), SIDE_PX / np.array(size_of(view.frames[sensor]))
+    for target in targets:
+        x, y, w, h = view.in_pixels_of(sensor, target).scaled(*zoom).grown(2, 1.6)
+        window[max(int(y), 0) : max(int(y + h) + 1, 0), max(int(x), 0) : max(int(x + w) + 1, 0)] = 0
+    shift, response = cv2.phaseCorrelate(
+        *((g.thumbnail - cv2.mean(g.thumbnail)[0]) * window for g in (last, now))
+    )
+    if not response >= MIN_RESPONSE or max(map(abs, shift)) > SIDE_PX / 2 - 1:
+        return None
+    moved = max(map(abs, shift)) >= STILL_BELOW_PX
+    return np.asarray(moved * (shift / zoom) * targets[0][2:] / view.in_pixels_of(sensor, targets[0])[2:])

@@ -122,14 +122,19 @@ class _Seeker:
 
     def read(self, number: int) -> Image:
         with self._lock:
-            if number not in self._kept:
+            nearest = bisect_right(self._keys, number) - 1
+            if number not in self._kept and self._keys[nearest] <= self._next <= number:
                 self._decode_to(number)
+            # Some containers seek by decoding time, and land after the key frame that was asked for.
+            for key in self._keys[max(nearest - 2, 0) : nearest + 1][::-1]:
+                if number not in self._kept:
+                    self._decoded = self._decode_from(key)
+                    self._decode_to(number)
+            if number not in self._kept:
+                raise InputError(f"{self._video.path}: frame {number} cannot be decoded")
             return upright_pixels(self._kept[number])
 
     def _decode_to(self, number: int) -> None:
-        key = self._keys[bisect_right(self._keys, number) - 1]
-        if not key <= self._next <= number:
-            self._decoded = self._decode_from(key)
         self._next = len(self._stamps)  # until it has gone well
         with suppress(av.FFmpegError):
             for reached, frame in self._decoded:
@@ -140,15 +145,10 @@ class _Seeker:
                 if reached >= number:
                     self._next = reached + 1
                     break
-        if number not in self._kept:
-            raise InputError(f"{self._video.path}: frame {number} cannot be decoded")
 
     def _decode_from(self, key: int) -> Iterator[tuple[int, av.VideoFrame]]:
         if key:
-            # From one key frame earlier where the container seeks by decoding time and may land late.
-            self._container.seek(
-                self._stamps[key - ("mpeg" in self._container.format.name)], stream=self._stream
-            )
+            self._container.seek(self._stamps[key], stream=self._stream)
         else:
             self._container.close()
             self._container = self._video.open()

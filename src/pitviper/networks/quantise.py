@@ -17,7 +17,7 @@ HEAD_CHANNELS = 4  # the last box layer is exponentiated, so it stays in float32
 
 
 def quantise(graph: Path, examples: Iterable[Mapping[str, Image]]) -> None:
-    """Rewrite `graph`. Convolutions take their ranges from `examples`, and linear layers find theirs each run."""
+    """Rewrite `graph`. Convolutions take their ranges from `examples`; linear layers find their own."""
     coming = iter(examples)
     logging.disable(logging.WARNING)  # it logs every tensor that it passes over
     try:

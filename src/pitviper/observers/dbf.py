@@ -80,7 +80,9 @@ class DbfObserver:
             [self._sample(k, draws.POSITIVES, box, s.first_positives // FIRST_LOOKS) for k in looks]
         )
         nearby = [draws.FOR_REGRESSION.around(rng, box, 2 * s.first_positives // FIRST_LOOKS) for _ in looks]
-        nearby_features = _joined([self._outlines(look, boxes) for look, boxes in zip(looks, nearby, strict=True)])
+        nearby_features = _joined(
+            [self._outlines(look, boxes) for look, boxes in zip(looks, nearby, strict=True)]
+        )
         count = s.first_negatives // FIRST_LOOKS // 2
         far = [Box.around(x, y, box.w, box.h) for x, y in rng.random((FIRST_LOOKS, 2)) * view.size]
         negatives = _joined(
@@ -108,11 +110,18 @@ class DbfObserver:
         boxes = boxes_around(
             around, shifts, s.zoom ** self._rng.normal(0, 0.5, (s.candidates, 1)).clip(-1, 1)
         )
-        log_odds = np.mean([self._witnesses[sensor].classify(each) for sensor, each in look(boxes).items()], 0)
+        log_odds = np.mean(
+            [self._witnesses[sensor].classify(each) for sensor, each in look(boxes).items()], 0
+        )
         best = np.argsort(log_odds, kind="stable")[-s.kept :]
-        boxes, scores = boxes[best], 0.5 + 0.5 * np.tanh(log_odds[best].astype(float) / s.temperature / 2)  # the sigmoid
+        boxes, scores = (
+            boxes[best],
+            0.5 + 0.5 * np.tanh(log_odds[best].astype(float) / s.temperature / 2),
+        )  # the sigmoid
         outlines = self._outlines(look, boxes)
-        regressed = np.mean([self._witnesses[sensor].regressor(each, boxes) for sensor, each in outlines.items()], 0)
+        regressed = np.mean(
+            [self._witnesses[sensor].regressor(each, boxes) for sensor, each in outlines.items()], 0
+        )
         boxes += s.regression_rate * (scores[:, None] > 0.5) * (regressed - boxes)
         return lambda: Candidates(boxes, self._likelihoods(scores, relative_shifts(around, boxes)))
 

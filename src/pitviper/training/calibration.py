@@ -20,6 +20,8 @@ def examples(weights: Path, corpus: Corpus) -> Iterator[Mapping[str, Image]]:
     network, rng = Network(weights, OnnxEngine(weights, threads=1)), np.random.default_rng(0)
     sampler = Sampler(corpus, replace(PAPER_SAMPLES, scale_jitter=0.2), network.settings)
     for number in range(EXAMPLES):
-        first, recent, test = sampler.sample(rng, (SENSORS, SENSORS[:1], SENSORS[1:])[number % 3], network.settings.search_px)
+        first, recent, test = sampler.sample(
+            rng, (SENSORS, SENSORS[:1], SENSORS[1:])[number % 3], network.settings.search_px
+        )
         memories = [network.remember(shot.crops, shot.box) for shot in (first, recent)]
         yield search_inputs([Request(test.crops, memories[0], memories[1])])

@@ -11,19 +11,19 @@ from pitviper.training.settings import AnyRecipe, DbfRecipe, Recipe, SampleSetti
 PAPER_BATCH, PAPER_EPOCHS, PAPER_EPOCH_SAMPLES = 36, 300, 40_000
 
 PAPER_SAMPLES = SampleSettings(
-        staged=0,
-        moved_surroundings=0,
-        look_alikes=0,
-        occluded=0,
-        absent=0,
-        drifted=0,
-        loose_box=0,
-        blinded=0,
-        misalignment=0,
-        near_centre=0,
-        scale_jitter=0.35,
-        as_filmed=True,
-    )
+    staged=0,
+    moved_surroundings=0,
+    look_alikes=0,
+    occluded=0,
+    absent=0,
+    drifted=0,
+    loose_box=0,
+    blinded=0,
+    misalignment=0,
+    near_centre=0,
+    scale_jitter=0.35,
+    as_filmed=True,
+)
 TRANSFORMER_R50 = Recipe(
     network=NetworkSettings(
         backbone="resnet50.a1_in1k",
