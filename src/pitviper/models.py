@@ -36,18 +36,23 @@ class Model:
     searches_frame: bool = True  # for a target that is lost
 
 
-_ZERO_MEAN = FilterSettings(tail=0, velocity_rate=0, unrest_widening=0, anywhere_rate=0)
+_ZERO_MEAN = FilterSettings(tail=0, velocity_rate=0, unrest_widening=0, anywhere_rate=0, probation_frames=0)
 _NO_DOUBT = BeliefSettings(lost_below=0.25, refind_margin=0, tracking_from=0.25, weak_share=0)
 
 MODELS = {
     model.name: model
     for model in [
-        Model("hybrid", classifier=ClassifierSettings(), memory=MemorySettings(consult_below=0)),
-        Model("transformer"),
+        Model(
+            "hybrid",
+            classifier=ClassifierSettings(),
+            memory=MemorySettings(consult_below=0),
+            search=SearchSettings(96, 128),
+        ),
+        Model("transformer", search=SearchSettings(96)),
         Model(
             "fast",
             memory=MemorySettings(consult_below=0),
-            search=SearchSettings(96, 128),
+            search=SearchSettings(80, 96, 128),
             follows_camera=False,
         ),
         Model(

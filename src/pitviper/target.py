@@ -12,6 +12,8 @@ from pitviper.models import Model
 from pitviper.observers.finder import Finder
 from pitviper.observers.observer import Observer
 
+LOOK_BACK_EVERY = 4  # frames
+
 
 class Target:
     """Each frame, every target is asked to `search`, then to `weigh`, and then to `settle`."""
@@ -30,10 +32,19 @@ class Target:
         self._view = view = view.of(expected, self._contrast)
         self._answers: list[Callable[[], Candidates]] = []
         if view.frames:
-            if self._finder and self.filter.belief.doubtful:
-                elsewhere = self._finder.suggest(view, expected)
-                self._answers.append(self._observer.observe(view, elsewhere, certain=True))
-            self._answers.append(self._observer.observe(view, expected, self.filter.certain))
+            if elsewhere := self._other_place(expected):
+                self._answers.append(self._observer.observe(view, elsewhere, "spot"))
+            self._answers.append(
+                self._observer.observe(view, expected, "near" if self.filter.certain else "wide")
+            )
+
+    def _other_place(self, expected: Box) -> Box | None:
+        """One more place a frame, while the target is in doubt or may have been mistaken for another."""
+        if not self._finder or not (self.filter.belief.doubtful or self.filter.probation):
+            return None
+        if self.filter.left_behind and self.filter.probation % LOOK_BACK_EVERY == 0:
+            return self.filter.left_behind
+        return self._finder.suggest(self._view, expected)
 
     def weigh(self, everyone: Sequence[BayesFilter]) -> None:
         """Collect the candidates, and discount those that belong to other targets."""
@@ -45,7 +56,7 @@ class Target:
     def settle(self) -> Result:
         """Take the posterior's peak, and learn from it."""
         result = self.filter.update(self._candidates, self._merging)
-        if self._view.frames and not self._merging:
+        if self._view.frames and not (self._merging or self.filter.probation):
             self._observer.learn(self._view, result)
             if self._finder:
                 self._finder.learn(self._view, result)

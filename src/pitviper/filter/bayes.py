@@ -31,6 +31,8 @@ class FilterSettings:
     doubt_widening: float = 0.05  # the same, for each frame of doubt
     anywhere_rate: float = 0.025  # the prior that each frame of doubt gives to a firm match, however far
     anywhere_limit: float = 0.9
+    probation_frames: int = 60  # after a jump, in which a better match is still looked for
+    probation_prior: float = 0.9  # of a firm match elsewhere, in that time
     peak_only: bool = False  # the best candidate is the estimate, with no averaging or smoothing
     belief: BeliefSettings = field(default_factory=BeliefSettings)
     size: SizeSettings = field(default_factory=SizeSettings)
@@ -46,6 +48,8 @@ class BayesFilter:
         self.velocity = np.zeros(2)  # pixels a frame, apart from the camera's motion
         self._unrest = 0.1  # the running size of surprises, in box sides
         self._elapsed_frames, self._sightings = 1.0, 0
+        self.probation = 0  # frames left
+        self.left_behind: Box | None = None  # where the target was expected before it jumped
 
     @property
     def certain(self) -> bool:
@@ -55,6 +59,11 @@ class BayesFilter:
     def predict(self, camera_shift: Floats | float = 0.0, elapsed_frames: float = 1.0) -> Box:
         """The peak of the prior."""
         self._elapsed_frames = elapsed_frames
+        self.probation = max(0, self.probation - 1)
+        if not self.probation:
+            self.left_behind = None
+        if left := self.left_behind:
+            self.left_behind = Box.around(*np.add(left.centre, camera_shift), *left[2:])
         self._place(self.velocity * elapsed_frames + camera_shift, self.box[2:])
         return self.box
 
@@ -66,6 +75,8 @@ class BayesFilter:
         prior = settings.prior.plausibility(relative_shifts(self.box, candidates.boxes), widening)
         prior = settings.tail + (1 - settings.tail) * prior
         anywhere = min(settings.anywhere_rate * doubt, settings.anywhere_limit)
+        if self.probation:
+            anywhere = max(anywhere, settings.probation_prior)
         firm = candidates.likelihoods >= self.belief.firm_likelihood
         return np.asarray(np.maximum(prior, anywhere * firm) * candidates.likelihoods)
 
@@ -94,7 +105,10 @@ class BayesFilter:
 
     def _move_to(self, measured: Floats, confidence: float) -> None:
         surprise, size = centres(measured) - self.box.centre, self.box.size
-        if not self.belief.doubtful:
+        jumped = np.abs(surprise).max() > size
+        if jumped and (self.belief.doubtful or self.probation):
+            self.probation, self.left_behind = self._settings.probation_frames, self.left_behind or self.box
+        elif not self.belief.doubtful:
             push = (surprise / self._elapsed_frames).clip(-MAX_PUSH * size, MAX_PUSH * size)
             self._sightings += 1
             # The first few sightings are all that there is to go by, so they count for more.
@@ -102,7 +116,7 @@ class BayesFilter:
             self.velocity += self._settings.velocity_rate * haste * confidence * push
             self._unrest += UNREST_RATE * (min(1, np.abs(surprise / self.box[2:]).sum()) - self._unrest)
         # A faint match moves the box only part of the way, unless that would leave it on nothing.
-        share = 1 if np.abs(surprise).max() > size else min(1, 2 * confidence)
+        share = 1 if jumped else min(1, 2 * confidence)
         sides = next_sides(self.box, self._first, measured[2:], confidence, self._settings.size)
         self._place(share * surprise, sides)
 

@@ -19,6 +19,7 @@ class BeliefSettings:
     firm_share: float = 0.88  # a frame above this halves it
     tolerated_frames: float = 4.0  # of doubt, before the state says so and the whole frame is searched
     usual_rate: float = 0.03  # how fast the usual likelihood follows the present one
+    first_usual_frames: float = 4.0  # the weight of FIRST_USUAL against the first sightings
     doubting_rate: float = 0.004  # the same in doubt: slow, so that a wrong object does not become usual
 
 
@@ -27,7 +28,7 @@ class Belief:
 
     def __init__(self, settings: BeliefSettings) -> None:
         self._settings = settings
-        self._usual = FIRST_USUAL
+        self._usual, self._sightings = FIRST_USUAL, 0
         self.doubt_frames = 0.0
 
     @property
@@ -54,9 +55,9 @@ class Belief:
             self.doubt_frames *= 0.95
         else:
             self.miss()
-        self._usual += (settings.doubting_rate if self.doubtful else settings.usual_rate) * (
-            likelihood - self._usual
-        )
+        self._sightings += 1
+        rate = max(settings.usual_rate, 1 / (self._sightings + settings.first_usual_frames))
+        self._usual += (settings.doubting_rate if self.doubtful else rate) * (likelihood - self._usual)
         return self.state(likelihood)
 
     def state(self, likelihood: float) -> State:

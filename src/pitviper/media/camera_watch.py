@@ -76,7 +76,7 @@ def _same(last: _Glance | None, now: _Glance, frame: Image) -> bool:
 
 
 def _shift(last: _Glance, now: _Glance, view: View, sensor: Sensor, targets: Sequence[Box]) -> Floats | None:
-    """None if this camera cannot tell. Targets are left out, or against a bare sky they would be the picture."""
+    """None if this camera cannot tell. Targets are left out: on a bare sky they would be the picture."""
     window, zoom = _WINDOW.copy(), SIDE_PX / np.array(size_of(view.frames[sensor]))
     for target in targets:
         x, y, w, h = view.in_pixels_of(sensor, target).scaled(*zoom).grown(2, 1.6)

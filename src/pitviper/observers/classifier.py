@@ -36,7 +36,7 @@ class Classifier:
         self._shape = tuple(
             int(np.clip(2 * round((side * settings.extent - 1) / 2) + 1, 3, 9)) for side in (box.h, box.w)
         )
-        self._pad = self._shape[0] // 2 * self._side + self._shape[1] // 2
+        self._pad = self._padding(self._side)
         length = settings.samples * self._side**2
         self._maps = np.zeros((channels, length + 2 * self._pad), np.float32)
         self._labels, self._weights = np.zeros((2, length), np.float32)
@@ -48,13 +48,24 @@ class Classifier:
 
     def score(self, maps: Floats) -> Floats:
         """(cells,) about 1 on the target and 0 or less elsewhere."""
-        padded = np.zeros((len(maps), self._side**2 + 2 * self._pad), np.float32)
-        padded[:, self._pad : -self._pad] = maps.reshape(len(maps), -1)
+        side = maps.shape[-1]
+        pad = self._padding(side)
+        padded = np.zeros((len(maps), side**2 + 2 * pad), np.float32)
+        padded[:, pad:-pad] = maps.reshape(len(maps), -1)
         with one_blas_thread():
-            return self._apply(self._filter, padded)
+            return self._apply(self._filter, padded, side)
+
+    def _padding(self, side: int) -> int:
+        return self._shape[0] // 2 * side + self._shape[1] // 2
 
     def learn(self, maps: Floats, box: Box) -> None:
-        self._add(maps, box)
+        """A map that is larger than the first frame's is cut down around the target."""
+        left, top = (
+            min(max(round(at - self._side / 2), 0), maps.shape[-1] - self._side) for at in box.centre
+        )
+        self._add(
+            maps[:, top:, left:][:, : self._side, : self._side], box._replace(x=box.x - left, y=box.y - top)
+        )
         self._fit(self._settings.steps)
 
     def _add(self, maps: Floats, box: Box) -> None:
@@ -79,22 +90,24 @@ class Classifier:
         maps, labels = self._maps[:, : length + 2 * self._pad], self._labels[:length]
         ridge = self._settings.ridge * count * len(self._filter)
         with one_blas_thread():
-            scores = self._apply(self._filter, maps)
+            scores = self._apply(self._filter, maps, self._side)
             for _ in range(steps):
                 weights = self._weights[:length] * (
                     (labels > 0.05) | (scores > 0)
                 )  # the hinge of RGB-T Eq. 13
                 gradient = self._correlate(weights * (scores - labels), maps) + ridge * self._filter
-                change, slope = self._apply(gradient, maps), float(np.vdot(gradient, gradient))
+                change, slope = self._apply(gradient, maps, self._side), float(np.vdot(gradient, gradient))
                 step = slope / (float(weights @ change**2) + ridge * slope + 1e-12)
                 self._filter -= step * gradient
                 scores -= step * change
 
-    def _apply(self, kernel: Floats, maps: Floats) -> Floats:
+    def _apply(self, kernel: Floats, maps: Floats, side: int) -> Floats:
         products = kernel @ maps
         (rows, columns), length, item = self._shape, maps.shape[1], products.itemsize
-        strides = (columns * length + self._side) * item, (length + 1) * item, item
-        return np.asarray(as_strided(products, (rows, columns, length - 2 * self._pad), strides).sum((0, 1)))
+        strides = (columns * length + side) * item, (length + 1) * item, item
+        return np.asarray(
+            as_strided(products, (rows, columns, length - 2 * self._padding(side)), strides).sum((0, 1))
+        )
 
     def _correlate(self, errors: Floats, maps: Floats) -> Floats:
         """The transpose of `_apply`."""

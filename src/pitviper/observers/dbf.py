@@ -14,6 +14,7 @@ from pitviper.media.frames import Sensor
 from pitviper.media.view import View
 from pitviper.networks.settings import VGG_M, ForegroundSettings
 from pitviper.observers import draws
+from pitviper.observers.observer import Reach
 from pitviper.observers.pooling import Features, Look
 from pitviper.observers.regression import BoxRegressor
 
@@ -100,7 +101,7 @@ class DbfObserver:
             for sensor in positives
         }
 
-    def observe(self, view: View, around: Box, certain: bool) -> Callable[[], Candidates]:
+    def observe(self, view: View, around: Box, reach: Reach) -> Callable[[], Candidates]:
         s = self._settings
         if new := [sensor for sensor in view.frames if sensor not in self._witnesses]:
             self._witnesses |= self._meet(view.only(new), around)  # it had no frame when the target was added

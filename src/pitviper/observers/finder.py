@@ -14,7 +14,7 @@ TARGET_PX = 8  # the target's size in the coarse pictures that are matched
 PATCH_PX = 14
 WINDOW_PX = 224  # of the part of the frame that one call covers: 28 target sizes
 RANKS_TRIED = 0, 1, 0, 2, 0, 3, 1  # in turn, so that one false match cannot hide the target
-REMEMBER_ABOVE = 0.7
+REMEMBER_ABOVE, REMEMBER_EVERY = 0.7, 4
 
 
 class Finder:
@@ -22,12 +22,13 @@ class Finder:
 
     def __init__(self, view: View, box: Box) -> None:
         self._first = self._recent = _patches(view, box)
-        self._calls = 0
+        self._calls = self._sightings = 0
 
     def learn(self, view: View, result: Result) -> None:
         if result.state == State.TRACKING and result.confidence > REMEMBER_ABOVE:
-            self._recent = {**self._recent, **_patches(view, result.box)}
-            self._calls = 0
+            self._calls, self._sightings = 0, self._sightings + 1
+            if self._sightings % REMEMBER_EVERY == 0:
+                self._recent = {**self._recent, **_patches(view, result.box)}
 
     def suggest(self, view: View, expected: Box) -> Box:
         """A box of the expected size, away from the expected place, which is searched anyway."""

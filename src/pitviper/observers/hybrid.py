@@ -10,6 +10,7 @@ from pitviper.filter.result import Candidates, Result, State
 from pitviper.media.frames import Sensor
 from pitviper.media.view import View
 from pitviper.observers.classifier import Classifier, ClassifierSettings
+from pitviper.observers.observer import Reach
 from pitviper.observers.transformer import Search, TransformerObserver
 
 FIRST_TRUST, LEAST_TRUST, TRUST_RATE = 0.7, 0.05, 0.1
@@ -39,8 +40,8 @@ class HybridObserver:
                 self._witnesses[sensor] = _Witness(Classifier(samples, self._settings))
         self._age = 0
 
-    def observe(self, view: View, around: Box, certain: bool) -> Callable[[], Candidates]:
-        found = self._transformer.search(view, around, certain)
+    def observe(self, view: View, around: Box, reach: Reach) -> Callable[[], Candidates]:
+        found = self._transformer.search(view, around, reach)
         return lambda: self._judge(found())
 
     def _judge(self, search: Search) -> Candidates:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +12,7 @@ from pitviper.box import Box, Floats, centres, overlap
 from pitviper.filter.result import Candidates, Result, State
 from pitviper.media.frames import Frames, Image, Sensor, to_grey
 from pitviper.media.view import View
+from pitviper.observers.observer import Reach
 from pitviper.runtime.network import Memory, Network
 
 CANDIDATES_KEPT = 48
@@ -32,10 +33,11 @@ class MemorySettings:
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """Sides of the search crop, as multiples of 16. None is the network's own."""
+    """Pixels across the search crop for each reach, in multiples of 16. None is the network's own."""
 
-    certain_px: int | None = None  # while the target moves as expected
-    uncertain_px: int | None = None
+    spot: int | None = None
+    near: int | None = None
+    wide: int | None = None
 
 
 class Search(NamedTuple):
@@ -68,10 +70,7 @@ class _Slot:
 class TransformerObserver:
     def __init__(self, network: Network, settings: MemorySettings, sides: SearchSettings) -> None:
         self._network, self._settings = network, settings
-        self._sides_px = {
-            True: network.search_px(sides.certain_px),
-            False: network.search_px(sides.uncertain_px),
-        }
+        self._sides_px = {reach: network.search_px(side_px) for reach, side_px in asdict(sides).items()}
 
     def start(self, view: View, box: Box) -> list[Search]:
         """Returns its searches of the first frame, which others may learn from."""
@@ -81,13 +80,13 @@ class TransformerObserver:
         self._age = 0
         self._margin: Floats = np.ones(2)
         nudged = (box._replace(x=box.x + dx * box.size, y=box.y + dy * box.size) for dx, dy in FIRST_NUDGES)
-        searches = [found() for found in [self.search(view, around, certain=True) for around in nudged]]
+        searches = [found() for found in [self.search(view, around, "near") for around in nudged]]
         if self._settings.keeps_margin:
             self._margin = _margin(box, [self.candidates(search) for search in searches])
         return searches
 
-    def observe(self, view: View, around: Box, certain: bool) -> Callable[[], Candidates]:
-        found = self.search(view, around, certain)
+    def observe(self, view: View, around: Box, reach: Reach) -> Callable[[], Candidates]:
+        found = self.search(view, around, reach)
         return lambda: self.candidates(found())
 
     def learn(self, view: View, result: Result) -> None:
@@ -99,8 +98,8 @@ class TransformerObserver:
             older = [slot for slot in self._latest if not slot.crops.keys() <= view.frames.keys()]
             self._latest, self._age = [self._slot(view, result.box), *older], 0
 
-    def search(self, view: View, around: Box, certain: bool) -> Callable[[], Search]:
-        side_px = self._sides_px[certain]
+    def search(self, view: View, around: Box, reach: Reach) -> Callable[[], Search]:
+        side_px = self._sides_px[reach]
         region = around.square(side_px / self._network.settings.target_px)
         crops = _sighted(view.crops(region, side_px))
         for sensor in crops.keys() - self._first.crops.keys():  # it had no frame when the target was added
