@@ -43,7 +43,9 @@ def main(folder):
     before = evaluate(folder / "test", folder / "before", four_starts=True, workers=1)
     print(f"Four-start success on other synthetic clips, as shipped: {before['success']:.3f}", flush=True)
     began = time.process_time()
-    train([str(folder / "train")], folder / "run", init="shipped")
+    train.main(
+        ["--init=shipped", f"--data={folder / 'train'}", f"--out={folder / 'run'}"], standalone_mode=False
+    )
     minutes = (time.process_time() - began) / 60
     after = evaluate(folder / "test", folder / "after", weights=folder / "run", four_starts=True, workers=1)
     print(f"After {minutes:.1f} minutes of one core: {after['success']:.3f}")

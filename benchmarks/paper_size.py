@@ -36,9 +36,9 @@ def track(folder, tracker):
 
 def learn(folder):
     write_scene(folder / "clip", FRAMES)
-    train(
-        [str(folder / "clip")], folder / "run", "transformer-r50", assignments=CHANGES + SCHEDULE, steps=300
-    )
+    changes = [f"--set={change}" for change in CHANGES + SCHEDULE]
+    run = [f"--data={folder / 'clip'}", f"--out={folder / 'run'}", "--preset=transformer-r50", "--steps=300"]
+    train.main(run + changes, standalone_mode=False)
     boxes, truth, _ = track(folder, Tracker(weights=folder / "run"))
     print(f"Mean overlap with the synthetic truth: {overlap(boxes, truth).mean():.3f}")
 
@@ -64,7 +64,7 @@ def eager_engine(folder, threads, device):
 
 def speed(folder):
     if not (folder / "int8").exists():
-        export(folder / "run", folder / "int8", folder / "clip")
+        export.callback(folder / "run", folder / "int8", folder / "clip")
     with patch.object(models, "_engine", eager_engine):
         eager, _, eager_s = track(folder, Tracker(weights=folder / "run"))
     exact, _, exact_s = track(folder, Tracker(weights=folder / "run"))

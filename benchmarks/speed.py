@@ -201,9 +201,7 @@ def page():
 
         rates = [1800 / seconds(lambda a=start: track(*a)) for start in ((0, 1), (1799, -1))]
         jumps = [seconds(lambda n=n: http.get(f"/api/picture/{n}/visible")) for n in range(1700, 0, -170)]
-    print(
-        f"page: {rates[0]:.0f} fps forward, {rates[1]:.0f} backward; a jump takes {np.mean(jumps) * 1000:.0f} ms"
-    )
+    print(f"page: {rates[0]:.0f} fps forward, {rates[1]:.0f} backward; a jump {np.mean(jumps) * 1000:.0f} ms")
 
 
 def memory():

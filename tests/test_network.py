@@ -44,7 +44,7 @@ def exported(tmp_path_factory):
     from pitviper.cli.train import export
 
     folder = tmp_path_factory.mktemp("exported")
-    export(out=folder)
+    export.main([f"--out={folder}"], standalone_mode=False)
     return folder
 
 

@@ -41,14 +41,18 @@ def paired_frames(footage: Footage, count: int, start: int = 0) -> list[Frames]:
 
 
 def find_alignment(
-    footage: Footage, how: Alignment | Path | str | None = None, start: int = 0
+    footage: Footage, how: Alignment | Path | str | None = None, start: int = 0, first: Frames | None = None
 ) -> Alignment | None:
-    """`how` is "auto", "none" or a file. By default, streams are aligned if they differ in size or view."""
+    """`how` is "auto", "none" or a file. By default, streams are aligned if they differ in size or view.
+
+    `first` spares decoding the first moment again.
+    """
     if len(footage.sensors) < 2:
         if how not in (None, "none"):
             raise InputError("an alignment needs both a thermal and a visible stream")
         return None
-    [first] = paired_frames(footage, 1, start)
+    if not first or len(first) < 2:
+        [first] = paired_frames(footage, 1, start)
     visible_size, thermal_size = map(size_of, first.values())
     same_view = Alignment(np.diag([*np.divide(thermal_size, visible_size), 1]), visible_size, thermal_size)
     if how == "none" or (

@@ -3,9 +3,9 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,19 +68,16 @@ def track_footage(
     labels = {
         identity: each.label for boxes in due.values() for identity, each in boxes.items() if each.label
     }
-    alignment = find_alignment(footage, job.align, job.start)
-    shown = alignment if job.pixels == "thermal" else None
-    if shown:
-        due = {
-            n: {i: replace(e, box=shown.to_visible(e.box)) for i, e in boxes.items()}
-            for n, boxes in due.items()
-        }
     decoded = ((m.number, m.time_s, m.frames()) for m in footage.moments(min(due), job.stop))
     with ExitStack() as stack:
-        moments = stack.enter_context(
-            read_ahead(decoded) if job.overlapped and not footage.live else nullcontext(decoded)
-        )
-        steps = _follow(moments, due, new_tracker(alignment=alignment))
+        moments = stack.enter_context(read_ahead(decoded)) if job.overlapped and not footage.live else decoded
+        new_tracker()  # loads the network while the first frames decode
+        # A camera cannot be open twice, so a live one is not read until it has been aligned.
+        head = [] if footage.live else list(islice(moments, 1))
+        alignment = find_alignment(footage, job.align, job.start, head[0][2] if head else None)
+        if shown := alignment if job.pixels == "thermal" else None:
+            due = {n: {i: replace(e, box=shown.to_visible(e.box)) for i, e in due[n].items()} for n in due}
+        steps = _follow(chain(head, moments), due, new_tracker(alignment=alignment))
         first = next(steps)
         # Outputs open only now, so that a run that cannot start leaves earlier ones as they were.
         check_outputs([path for path in (job.out, job.video) if path], [*footage.files, *job.other_inputs])

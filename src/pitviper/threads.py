@@ -15,9 +15,9 @@ DEPTH = 4  # frames in flight
 def read_ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
     """The same items and errors in the same order, made by another thread."""
     pool = ThreadPoolExecutor(1)
+    coming = deque(pool.submit(next, items, None) for _ in range(DEPTH))
 
     def ready() -> Iterator[T]:
-        coming = deque(pool.submit(next, items, None) for _ in range(DEPTH))
         while (item := coming.popleft().result()) is not None:
             coming.append(pool.submit(next, items, None))
             yield item

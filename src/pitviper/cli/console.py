@@ -1,45 +1,15 @@
-"""What the commands share: options, the progress bar and tables."""
+"""The progress bar, tables and remarks. Rich is imported late, as it is slow to load."""
 
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated, Literal
 
-import typer
-
-from pitviper.models import MODELS
 from pitviper.progress import Progress, silent
 
-ModelOption = Annotated[
-    str | None,
-    typer.Option(help=f"The tracker: {', '.join(MODELS)}.", show_default="hybrid, or what --weights are for"),
-]
-WeightsOption = Annotated[
-    Path | None,
-    typer.Option(help="A folder that `pitviper train` wrote.", show_default="the shipped weights"),
-]
 
-ThreadsOption = Annotated[int, typer.Option(help="Cores for the network.")]
-DeviceOption = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
-PriorOption = Annotated[
-    str | None,
-    typer.Option(
-        help="laplace, gaussian, flat, or a file from `pitviper fit-motion`.", show_default="the model's"
-    ),
-]
-ExtractorOption = Annotated[
-    str | None,
-    typer.Option(help="For dbf: descriptors, alexnet or a timm model.", show_default="descriptors"),
-]
-SensorOption = Annotated[
-    Literal["visible", "thermal"] | None, typer.Option(help="Use one stream of a pair, and its truth, alone.")
-]
-WorkersOption = Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")]
-RayOption = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Run on this Ray cluster; auto finds the one on this machine."),
-]
+def say(remark: str) -> None:
+    """On standard error, which leaves standard output to results."""
+    print(remark, file=sys.stderr)
 
 
 @contextmanager

@@ -1,73 +1,56 @@
-"""The entry point. Commands import what they need when they run, so that tracking starts quickly."""
+"""The entry point. Only the command that is run is imported, so that tracking starts quickly."""
 
 import logging
 import sys
-from collections.abc import Callable
-from functools import wraps
-from typing import Annotated
+from importlib import import_module
 
+import click
 import cv2
-import typer
 
-from pitviper.cli import footage, measure, studies, track, train, work
 from pitviper.errors import InputError, naming_extras, one_line
 
+MODULE_OF_COMMAND = {
+    **{"demo": "track", "view": "work", "track": "track", "align": "track", "batch": "work"},
+    **dict.fromkeys(["evaluate", "score", "bench"], "measure"),
+    **{"ablate": "studies", "fit-motion": "studies", "train": "train", "export": "train", "vot": "work"},
+}
 INTERRUPTED = 130
 
 
-def _explaining(command: Callable[..., None]) -> Callable[..., None]:
-    """End with one line in place of a traceback."""
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULE_OF_COMMAND)
 
-    @wraps(command)
-    def explained(**options: object) -> None:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = MODULE_OF_COMMAND.get(cmd_name)
+        return (
+            getattr(import_module(f"pitviper.cli.{module}"), cmd_name.replace("-", "_")) if module else None
+        )
+
+    def invoke(self, ctx: click.Context) -> None:
+        """End with one line in place of a traceback."""
         try:
             with naming_extras():
-                command(**options)
+                super().invoke(ctx)
         except BrokenPipeError:
-            raise  # the reader has had enough, which Typer takes quietly
+            raise  # the reader has had enough, which Click takes quietly
         except (InputError, OSError) as error:
             sys.exit(f"pitviper: {one_line(error)}")
         except KeyboardInterrupt as error:
             print(f"pitviper: {one_line(error)}", file=sys.stderr)
             sys.exit(INTERRUPTED)
 
-    return explained
 
+@click.group(cls=_Commands, context_settings={"max_content_width": 110})
+@click.version_option(package_name="pitviper", message="%(version)s")
+def app() -> None:
+    """Follow an object through thermal video, visible video or both.
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
-for command in (
-    track.demo,
-    work.view,
-    track.track,
-    footage.align,
-    work.batch,
-    measure.evaluate,
-    measure.score,
-    measure.bench,
-    studies.ablate,
-    studies.fit_motion,
-    train.train,
-    train.export,
-    work.vot,
-):
-    app.command()(_explaining(command))
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(version("pitviper"))
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
-    """Follow an object through thermal video, visible video or both. Start with `pitviper demo`."""
+    \b
+    pitviper demo
+    pitviper view --thermal ir.mp4 --visible rgb.mp4
+    pitviper track --thermal ir.mp4 --box 200,100,20,45
+    """
     cv2.setNumThreads(1)  # crops are too small to gain from more
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     log = logging.getLogger("pitviper")

@@ -3,22 +3,14 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from pitviper.cli.console import (
-    DeviceOption,
-    ExtractorOption,
-    ModelOption,
-    PriorOption,
-    RayOption,
-    SensorOption,
-    WeightsOption,
-    WorkersOption,
-    print_table,
-    progress_bar,
-)
+from pitviper.cli import options
+from pitviper.cli.console import print_table, progress_bar, say
+from pitviper.cli.options import PATH, option
+from pitviper.media.frames import Sensor
 from pitviper.models import find_model
 from pitviper.storage import check_outputs
 from pitviper.tracker import Tracker
@@ -26,46 +18,46 @@ from pitviper.tracker import Tracker
 if TYPE_CHECKING:
     from pitviper.evaluation import Benchmark, Scores
 
-BENCHED = "hybrid", "transformer", "fast"
-BenchmarkOption = Annotated[
-    str | None,
-    typer.Option(
+json_option = option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+scoring_options = options.together(
+    option(
+        "--benchmark",
         help="Whose rules: RGBT234, LasHeR, GTOT, VTUAV, LSOTB-TIR, PTB-TIR, VOT-TIR, Anti-UAV or plain.",
         show_default="recognised from the folder",
     ),
-]
-FourStartsOption = Annotated[
-    bool, typer.Option("--four-starts", help="Also run from the middle both ways, and back from the end.")
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
-CsvOption = Annotated[Path | None, typer.Option(help="Write every score to a CSV file.")]
-ReportOption = Annotated[
-    Path | None, typer.Option(help="Write report.html, with PNG and PDF figures, to this folder.")
-]
+    option("--four-starts", is_flag=True, help="Also run from the middle both ways, and back from the end."),
+    options.sensor,
+    json_option,
+    option("--csv", type=PATH, help="Write every score to a CSV file."),
+    option("--report", type=PATH, help="Write report.html, with PNG and PDF figures, to this folder."),
+)
 
 
+@click.command()
+@click.argument("dataset", type=PATH)
+@option("--out", type=PATH, help="The folder for results.", show_default="results/DATASET/MODEL")
+@options.together(options.model, options.weights, options.device, options.prior, options.extractor)
+@options.together(options.workers, options.ray, scoring_options)
 def evaluate(
-    dataset: Annotated[
-        Path, typer.Argument(help="A benchmark as it is distributed, or your own labelled clips.")
-    ],
-    model: ModelOption = None,
-    weights: WeightsOption = None,
-    out: Annotated[
-        Path | None, typer.Option(help="The folder for results.", show_default="results/DATASET/MODEL")
-    ] = None,
-    benchmark: BenchmarkOption = None,
-    four_starts: FourStartsOption = False,
-    sensor: SensorOption = None,
-    workers: WorkersOption = None,
-    ray: RayOption = None,
-    device: DeviceOption = "cpu",
-    prior: PriorOption = None,
-    extractor: ExtractorOption = None,
-    as_json: JsonOption = False,
-    csv: CsvOption = None,
-    report: ReportOption = None,
+    dataset: Path,
+    out: Path | None,
+    model: str | None,
+    weights: Path | None,
+    device: str,
+    prior: str | None,
+    extractor: str | None,
+    workers: int | None,
+    ray: str | None,
+    benchmark: str | None,
+    four_starts: bool,
+    sensor: Sensor | None,
+    as_json: bool,
+    csv: Path | None,
+    report: Path | None,
 ) -> None:
     """Track every sequence of a data set and score the results. Run it again to resume.
+
+    DATASET is a benchmark as it is distributed, or your own labelled clips.
 
     \b
     pitviper evaluate data/RGBT234 --report report/
@@ -90,23 +82,27 @@ def evaluate(
             device=device,
             progress=progress,
         )
-    typer.echo(f"Results are in {out}.", err=True)
+    say(f"Results are in {out}.")
     _show([scores], as_json, csv)
     if report:
         _report(evaluation.Benchmark.open(dataset, benchmark, sensor), [scores], [out], report)
 
 
+@click.command()
+@option("--truth", type=PATH, required=True, help="The data set, or a toolkit's annotation folder.")
+@option(
+    "--results", type=PATH, required=True, multiple=True, help="A folder of result files. Repeat to compare."
+)
+@scoring_options
 def score(
-    truth: Annotated[Path, typer.Option(help="The data set, or a toolkit's annotation folder.")],
-    results: Annotated[
-        list[Path], typer.Option(help="A folder of result files. Repeat to compare trackers.")
-    ],
-    benchmark: BenchmarkOption = None,
-    four_starts: FourStartsOption = False,
-    sensor: SensorOption = None,
-    as_json: JsonOption = False,
-    csv: CsvOption = None,
-    report: ReportOption = None,
+    truth: Path,
+    results: tuple[Path, ...],
+    benchmark: str | None,
+    four_starts: bool,
+    sensor: Sensor | None,
+    as_json: bool,
+    csv: Path | None,
+    report: Path | None,
 ) -> None:
     """Score any tracker's results by a benchmark's own rules.
 
@@ -116,10 +112,10 @@ def score(
     from pitviper.evaluation import Benchmark
 
     opened = Benchmark.open(truth, benchmark, sensor)
-    scores = opened.score(results, four_starts)
+    scores = opened.score(list(results), four_starts)
     _show(scores, as_json, csv)
     if report:
-        _report(opened, scores, results, report)
+        _report(opened, scores, list(results), report)
 
 
 def _show(scores: list["Scores"], as_json: bool, csv: Path | None) -> None:
@@ -142,24 +138,27 @@ def _show(scores: list["Scores"], as_json: bool, csv: Path | None) -> None:
 def _report(benchmark: "Benchmark", scores: list["Scores"], results: list[Path], folder: Path) -> None:
     from pitviper.evaluation.report import write_report
 
-    typer.echo(f"Wrote {write_report(benchmark, scores, results, folder)}.", err=True)
+    say(f"Wrote {write_report(benchmark, scores, results, folder)}.")
 
 
+@click.command()
+@click.argument("data", type=PATH)
+@option("--model", multiple=True, default=["hybrid", "transformer", "fast"], help="Repeat for more.")
+@options.weights
+@option("--nanotrack", type=PATH, nargs=2, metavar="BACKBONE HEAD", help="NanoTrack's two ONNX files.")
+@json_option
+@option("--plot", type=PATH, help="Draw accuracy against speed to this PNG.")
 def bench(
-    data: Annotated[
-        Path, typer.Argument(help="A folder of labelled sequences, or a folder of such folders.")
-    ],
-    model: Annotated[
-        list[str] | None, typer.Option(help="Repeat for more.", show_default=", ".join(BENCHED))
-    ] = None,
-    weights: WeightsOption = None,
-    nanotrack: Annotated[
-        tuple[Path, Path] | None, typer.Option(metavar="BACKBONE HEAD", help="NanoTrack's two ONNX files.")
-    ] = None,
-    as_json: JsonOption = False,
-    plot: Annotated[Path | None, typer.Option(help="Draw accuracy against speed to this PNG.")] = None,
+    data: Path,
+    model: tuple[str, ...],
+    weights: Path | None,
+    nanotrack: tuple[Path, Path] | None,
+    as_json: bool,
+    plot: Path | None,
 ) -> None:
     """Measure four-start success and speed on one thread, beside OpenCV's trackers.
+
+    DATA is a folder of labelled sequences, or a folder of such folders.
 
     \b
     pitviper bench data/eval
@@ -172,7 +171,7 @@ def bench(
         from pitviper.evaluation.plots import check_plot, plot_speed
 
         check_plot(plot)
-    trackers: dict[str, AnyTracker] = {name: Tracker(name, weights=weights) for name in model or BENCHED}
+    trackers: dict[str, AnyTracker] = {name: Tracker(name, weights=weights) for name in model}
     trackers["CSRT"] = peers.csrt()
     if nanotrack:
         trackers["NanoTrack"] = peers.nanotrack(*nanotrack)

@@ -4,37 +4,43 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Literal
 
-import typer
+import click
 
-from pitviper.cli.console import ModelOption, SensorOption, WeightsOption, print_table, progress_bar
+from pitviper.cli import options
+from pitviper.cli.console import print_table, progress_bar
+from pitviper.cli.options import FROM_1, PATH, option
 from pitviper.errors import InputError
 from pitviper.filter.fitting import Fit, label_shifts, write_prior
+from pitviper.media.frames import Sensor
 from pitviper.models import find_model
 from pitviper.storage import check_outputs
 from pitviper.tracker import Tracker
 
-Study = Literal["priors", "extractors", "training-mixes", "memory-threshold", "parts"]
 USUAL_MODELS = {"memory-threshold": "transformer", "parts": "hybrid"}
 
 
+@click.command()
+@click.argument(
+    "study", type=click.Choice(["priors", "extractors", "training-mixes", "memory-threshold", "parts"])
+)
+@click.argument("data", type=PATH, nargs=-1, required=True)
+@option("--model", show_default="the one that the study is about")
+@options.together(options.weights, options.sensor)
+@option("--extractor", multiple=True, help="For extractors: a name or a weights folder. Repeat for more.")
+@option("--train-data", type=PATH, multiple=True, help="For training-mixes: what to train on.")
+@option("--out", type=PATH, default="runs/mixes", help="For training-mixes: where the three runs go.")
+@option("--steps", type=FROM_1, help="For training-mixes: of each run.")
 def ablate(
-    study: Annotated[Study, typer.Argument()],
-    data: Annotated[list[Path], typer.Argument(help="Folders of labelled sequences, or of such folders.")],
-    model: ModelOption = None,
-    weights: WeightsOption = None,
-    sensor: SensorOption = None,
-    extractor: Annotated[
-        list[str] | None, typer.Option(help="For extractors: a name or a weights folder. Repeat for more.")
-    ] = None,
-    train_data: Annotated[
-        list[Path] | None, typer.Option(help="For training-mixes: what to train on.")
-    ] = None,
-    out: Annotated[Path, typer.Option(help="For training-mixes: where the three runs go.")] = Path(
-        "runs/mixes"
-    ),
-    steps: Annotated[int | None, typer.Option(min=1, help="For training-mixes: of each run.")] = None,
+    study: str,
+    data: tuple[Path, ...],
+    model: str | None,
+    weights: Path | None,
+    sensor: Sensor | None,
+    extractor: tuple[str, ...],
+    train_data: tuple[Path, ...],
+    out: Path,
+    steps: int | None,
 ) -> None:
     """Rerun an ablation: four-start success with one part changed at a time.
 
@@ -55,7 +61,7 @@ def ablate(
             name: Tracker(chosen, weights=run) for name, run in _train_mixes(train_data, out, steps).items()
         }
     elif study == "extractors":
-        trackers = dict(ablations.extractors(chosen, extractor or []))
+        trackers = dict(ablations.extractors(chosen, list(extractor)))
     else:
         variants = {"priors": ablations.priors, "parts": ablations.parts}.get(
             study, ablations.memory_thresholds
@@ -80,7 +86,7 @@ def ablate(
     )
 
 
-def _train_mixes(data: list[Path] | None, out: Path, steps: int | None) -> dict[str, Path]:
+def _train_mixes(data: tuple[Path, ...], out: Path, steps: int | None) -> dict[str, Path]:
     """DBF Table IV. Runs that are in `out` are resumed."""
     if not data:
         raise InputError("training-mixes trains three networks; give their data with --train-data")
@@ -97,16 +103,18 @@ def _train_mixes(data: list[Path] | None, out: Path, steps: int | None) -> dict[
     return runs
 
 
-def fit_motion(
-    datasets: Annotated[list[Path], typer.Argument(help="Labelled data sets. The labels alone will do.")],
-    out: Annotated[Path | None, typer.Option(help="Write the fit as a file for --prior.")] = None,
-    family: Annotated[
-        Literal["laplace", "gaussian"] | None,
-        typer.Option(help="The fit to write.", show_default="the better"),
-    ] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw the histograms and fits, as PNG or PDF.")] = None,
-) -> None:
-    """Fit the motion prior to labels.
+@click.command()
+@click.argument("datasets", type=PATH, nargs=-1, required=True)
+@option("--out", type=PATH, help="Write the fit as a file for --prior.")
+@option(
+    "--family",
+    type=click.Choice(["laplace", "gaussian"]),
+    help="The fit to write.",
+    show_default="the better",
+)
+@option("--plot", type=PATH, help="Draw the histograms and fits, as PNG or PDF.")
+def fit_motion(datasets: tuple[Path, ...], out: Path | None, family: str | None, plot: Path | None) -> None:
+    """Fit the motion prior to labelled data sets. The labels alone will do.
 
     \b
     pitviper fit-motion data/LSOTB-TIR data/PTB-TIR --out prior.json --plot motion.png

@@ -3,50 +3,57 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from pitviper.cli.console import WeightsOption, progress_bar
+from pitviper.cli import options
+from pitviper.cli.console import progress_bar
+from pitviper.cli.options import FROM_0, FROM_1, PATH, option
 from pitviper.errors import InputError
 from pitviper.models import weights_folder
 from pitviper.runtime.weights import SEARCH_GRAPH, WeightRecord, check_no_weights
 
 
+@click.command()
+@option(
+    "--data",
+    multiple=True,
+    required=True,
+    metavar="DIR[:WEIGHT]",
+    help="Labelled clips or stills. Repeat for more.",
+)
+@option(
+    "--out", type=PATH, required=True, help="The weights folder to write. A run that is there is resumed."
+)
+@option(
+    "--preset",
+    help="transformer, fine-tune, transformer-r50 or dbf-vggm.",
+    show_default="transformer, or the one that suits --init",
+)
+@option("--init", metavar="DIR|shipped", help="Start from these weights, with their network.")
+@option("--config", type=PATH, help="A TOML file of changes to the preset.")
+@option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="A change, made after --config's.")
+@option("--steps", type=FROM_1, show_default="the preset's")
+@option("--seed", type=FROM_0, show_default="0")
+@option(
+    "--hold-out", multiple=True, help="Clips to validate on; * matches anything.", show_default="the preset's"
+)
+@option("--threads", type=FROM_1, default=1)
+@option("--device", help="cpu or cuda.", show_default="cuda if there is one")
+@option("--workers", type=FROM_0, help="Processes that make batches.", show_default="8 for a GPU, else 0")
 def train(
-    data: Annotated[
-        list[str],
-        typer.Option(metavar="DIR[:WEIGHT]", help="A folder of labelled clips or stills. Repeat for more."),
-    ],
-    out: Annotated[Path, typer.Option(help="The weights folder to write. A run that is there is resumed.")],
-    preset: Annotated[
-        str | None,
-        typer.Option(
-            help="The recipe: transformer, fine-tune, transformer-r50 or dbf-vggm.",
-            show_default="transformer, or with --init the one that suits those weights",
-        ),
-    ] = None,
-    init: Annotated[
-        str | None, typer.Option(metavar="DIR|shipped", help="Start from these weights, with their network.")
-    ] = None,
-    config: Annotated[Path | None, typer.Option(help="A TOML file of changes to the preset.")] = None,
-    assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A change, made after --config's.")
-    ] = None,
-    steps: Annotated[int | None, typer.Option(min=1, show_default="the preset's")] = None,
-    seed: Annotated[int | None, typer.Option(min=0, show_default="0")] = None,
-    hold_out: Annotated[
-        list[str] | None,
-        typer.Option(help="Names of clips to validate on; * matches anything.", show_default="the preset's"),
-    ] = None,
-    threads: Annotated[int, typer.Option(min=1)] = 1,
-    device: Annotated[
-        str | None, typer.Option(help="cpu or cuda.", show_default="cuda if there is one")
-    ] = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(min=0, help="Processes that make batches.", show_default="8 for a GPU, else 0"),
-    ] = None,
+    data: tuple[str, ...],
+    out: Path,
+    preset: str | None,
+    init: str | None,
+    config: Path | None,
+    assignments: tuple[str, ...],
+    steps: int | None,
+    seed: int | None,
+    hold_out: tuple[str, ...],
+    threads: int,
+    device: str | None,
+    workers: int | None,
 ) -> None:
     """Train a network, or fine-tune one on your own clips.
 
@@ -61,10 +68,10 @@ def train(
     recipe = presets.find_recipe(preset, start)
     if config:
         recipe = overrides.with_file(recipe, config)
-    for assignment in assignments or []:
+    for assignment in assignments:
         recipe = overrides.with_assignment(recipe, assignment)
-    options = {"steps": steps, "seed": seed, "hold_out": hold_out}
-    recipe = overrides.changed(recipe, {k: v for k, v in options.items() if v is not None}, "options")
+    given = {"steps": steps, "seed": seed, "hold_out": hold_out or None}
+    recipe = overrides.changed(recipe, {k: v for k, v in given.items() if v is not None}, "options")
     folders = [_weighted_folder(text) for text in data]
     with progress_bar("Training") as progress:
         record = loop.train(
@@ -90,14 +97,13 @@ def _weighted_folder(text: str) -> Path | tuple[Path, float]:
     return Path(found[1]), float(found[2])
 
 
-def export(
-    weights: WeightsOption = None,
-    out: Annotated[Path | None, typer.Option(help="The folder to write.", show_default="--weights")] = None,
-    int8: Annotated[
-        Path | None,
-        typer.Option(metavar="DATA", help="Search in int8, with ranges taken from these labelled clips."),
-    ] = None,
-) -> None:
+@click.command()
+@options.weights
+@option("--out", type=PATH, help="The folder to write.", show_default="--weights")
+@option(
+    "--int8", type=PATH, metavar="DATA", help="Search in int8, with ranges taken from these labelled clips."
+)
+def export(weights: Path | None, out: Path | None, int8: Path | None) -> None:
     """Write the ONNX graphs that tracking runs, from the PyTorch weights.
 
     \b

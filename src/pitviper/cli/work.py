@@ -1,46 +1,35 @@
 """`pitviper view`, `pitviper batch` and `pitviper vot`."""
 
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
 
-import typer
+import click
 
-from pitviper.cli import footage as source
-from pitviper.cli.console import (
-    DeviceOption,
-    ModelOption,
-    RayOption,
-    ThreadsOption,
-    WeightsOption,
-    WorkersOption,
-    progress_bar,
-)
+from pitviper.cli import options
+from pitviper.cli.console import progress_bar, say
+from pitviper.cli.options import FORMAT, PATH, option
 from pitviper.errors import InputError
 from pitviper.exports.formats import FormatName
 from pitviper.media.pairing import Footage
 from pitviper.tracker import MultiTracker, Tracker
 
 
+@click.command()
+@options.footage
+@options.align
+@option(
+    "--work", type=PATH, help="The file that keeps your work.", show_default="here, named for the footage"
+)
+@option("--port", type=click.IntRange(0, 65535), default=0, show_default="any that is free")
+@option("--browser/--no-browser", default=True, help="Open the page.")
+@options.tracker
 def view(
-    thermal: source.Thermal = None,
-    visible: source.Visible = None,
-    work: Annotated[
-        Path | None,
-        typer.Option(help="The file that keeps your work.", show_default="here, named for the footage"),
-    ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, show_default="any that is free")] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
-    model: ModelOption = None,
-    weights: WeightsOption = None,
-    threads: ThreadsOption = 1,
-    device: DeviceOption = "cpu",
-    both: source.Both = None,
-    thermal_side: source.ThermalSide = None,
-    thermal_delay: source.Delay = 0.0,
-    thermal_fps: source.Fps = None,
-    visible_fps: source.Fps = None,
-    align: source.Align = None,
+    footage: Footage,
+    new_tracker: Callable[..., MultiTracker],
+    align: str | None,
+    work: Path | None,
+    port: int,
+    browser: bool,
 ) -> None:
     """Draw boxes, watch them tracked, correct them and export, in your browser.
 
@@ -52,8 +41,6 @@ def view(
 
     from pitviper.web.server import serving
 
-    footage = Footage.open(thermal, visible, both, thermal_side, thermal_delay, thermal_fps, visible_fps)
-    new_tracker = partial(MultiTracker, model, weights=weights, threads=threads, device=device)
     with serving(footage, work, new_tracker, align, port) as (server, saved_in):
         address = f"http://127.0.0.1:{server.port}/"
         print(
@@ -64,18 +51,23 @@ def view(
         server.serve_forever()
 
 
+@click.command()
+@click.argument("manifest", type=PATH)
+@option("--out", type=PATH, default="tracks", help="The folder for the tracks.")
+@option("--format", type=FORMAT, default="csv")
+@options.together(options.model, options.weights, options.workers, options.ray)
 def batch(
-    manifest: Annotated[
-        Path, typer.Argument(help="A table with a row for each target: thermal,visible,x,y,w,h.")
-    ],
-    out: Annotated[Path, typer.Option(help="The folder for the tracks.")] = Path("tracks"),
-    format: FormatName = "csv",
-    model: ModelOption = None,
-    weights: WeightsOption = None,
-    workers: WorkersOption = None,
-    ray: RayOption = None,
+    manifest: Path,
+    out: Path,
+    format: FormatName,
+    model: str | None,
+    weights: Path | None,
+    workers: int | None,
+    ray: str | None,
 ) -> None:
     """Track many videos. Run it again to do only what is missing or has changed.
+
+    MANIFEST is a table with a row for each target, under a header such as thermal,visible,x,y,w,h.
 
     \b
     pitviper batch videos.csv --out tracks/
@@ -87,22 +79,19 @@ def batch(
         tracked, skipped, failed = track_batch(
             manifest, out, model, weights=weights, format=format, workers=workers, ray=ray, progress=progress
         )
-    typer.echo(f"Tracked {len(tracked)} videos into {out}; {len(skipped)} were there already.", err=True)
+    say(f"Tracked {len(tracked)} videos into {out}; {len(skipped)} were there already.")
     for name, reason in failed.items():
-        typer.echo(f"{name}: {reason}", err=True)
+        say(f"{name}: {reason}")
     if failed:
         raise InputError(f"{len(failed)} failed, first {next(iter(failed))}; run this again to retry them")
 
 
-def vot(
-    channels: Annotated[
-        Literal["color,ir", "ir", "color"], typer.Option(help="What the experiment's sequences have.")
-    ] = "color,ir",
-    model: ModelOption = None,
-    weights: WeightsOption = None,
-    threads: ThreadsOption = 1,
-    device: DeviceOption = "cpu",
-) -> None:
+@click.command()
+@option(
+    "--channels", type=click.Choice(["color,ir", "ir", "color"]), default="color,ir", help="Of the sequences."
+)
+@options.together(options.model, options.weights, options.threads, options.device)
+def vot(channels: str, model: str | None, weights: Path | None, threads: int, device: str) -> None:
     """Serve the VOT toolkit over TraX. In its trackers.ini:
 
     \b

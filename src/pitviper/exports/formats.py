@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from html import escape
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
-from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from pitviper.storage import replacing
 
 FormatName = Literal["csv", "json", "mot", "cvat", "coco"]
 JSON_FORMAT_VERSION = 1
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class _Shown(NamedTuple):
@@ -112,7 +112,7 @@ def _cvat(tracks: Tracks) -> Iterator[str]:
     for rows in np.split(by_target, np.flatnonzero(np.diff(by_target["id"])) + 1):
         if shown := list(_shown(rows, tracks.size)):
             identity = shown[0].identity
-            yield f'<track id="{identity}" label={quoteattr(labels[identity])} source="semi-auto">\n'
+            yield f'<track id="{identity}" label="{escape(labels[identity])}" source="semi-auto">\n'
             for each, next_frame in zip(shown, [*(later.frame for later in shown[1:]), count], strict=True):
                 yield _cvat_box(each, outside=False)
                 if each.frame + 1 < next_frame:  # a track goes on until a box says that it is outside

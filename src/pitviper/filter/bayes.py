@@ -63,7 +63,8 @@ class BayesFilter:
         if not self.probation:
             self.left_behind = None
         if left := self.left_behind:
-            self.left_behind = Box.around(*np.add(left.centre, camera_shift), *left[2:])
+            x, y = np.add(left[:2], camera_shift).tolist()
+            self.left_behind = left._replace(x=x, y=y)
         self._place(self.velocity * elapsed_frames + camera_shift, self.box[2:])
         return self.box
 

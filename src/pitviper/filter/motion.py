@@ -32,7 +32,7 @@ class MotionPrior:
         scaled = np.abs(shifts) / (self.scale[0] * widening, self.scale[1] * widening)
         return np.asarray(np.exp(-(scaled if self.family == "laplace" else scaled**2 / 2).sum(-1)))
 
-    def draw(self, rng: np.random.Generator, count: int, widening: float, reach: float) -> Floats:
+    def draw(self, rng: "np.random.Generator", count: int, widening: float, reach: float) -> Floats:
         """(count, 2) shifts, none past `reach`."""
         if self.family == "flat":
             return rng.uniform(-reach, reach, (count, 2))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from numpy.random import Generator
+import numpy as np
 
 from pitviper.box import Box, Floats, boxes_around, overlap
 
@@ -17,7 +17,9 @@ class Draw:
     gaussian: bool = False  # otherwise uniform
     stretch: float = 1.0  # the most that each side changes on its own
 
-    def around(self, rng: Generator, target: Box, count: int, centre: Box | None = None) -> Floats:
+    def around(
+        self, rng: "np.random.Generator", target: Box, count: int, centre: Box | None = None
+    ) -> Floats:
         """Up to `count` boxes near `centre`, which is the target unless given."""
         for factor in ROUNDS:
             shape = count * factor, 5

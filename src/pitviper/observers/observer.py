@@ -8,7 +8,7 @@ from pitviper.filter.result import Candidates, Result
 from pitviper.media.view import View
 
 Reach = Literal["spot", "near", "wide"]
-"""How far to look: at a suggested place, around a target that moves as expected, or around one that does not."""
+"""How far to look: at a suggested place, around a target that moves as expected, or one that does not."""
 
 
 class Observer(Protocol):
