@@ -88,6 +88,7 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path_factory, separator,
     ("text", "message"),
     [
         ("x,y,w,h\n1,2,3,oops", "line 2: h must be a number"),
+        ("id,x,y,w\n1,2,3,4", "has no column h"),
         ("x,y,w,h\n1,5,2,3,4", "more cells"),
         ("x,y,w,h,frames\n1,2,3,4,5", "name it frame"),
         ("x,y,w,h,id\n1,2,3,4,1.5", "whole number"),

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -52,7 +53,7 @@ def read_manifest(path: Path) -> dict[str, Video]:
         name = row.cells.get("name") or re.sub(
             r"\.\w+$", "", row.cells.get("visible") or row.cells["thermal"]
         )
-        name = re.sub(r"[^\w.-]+", "_", name).strip("._")[-150:] or "video"
+        name = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name)).strip("._")[-150:] or "video"
         name = spellings.setdefault(name.casefold(), name)
         if videos.setdefault(name, video) != video:
             raise InputError(

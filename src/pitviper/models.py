@@ -63,7 +63,6 @@ MODELS = {
                 foreground=ForegroundSettings(width=128, local_norm=False, dropout=0, mined_from=512),
                 failure_update_every=10,
                 anchored=0.5,
-                regression_rate=0.3,
                 temperature=4,
             ),
         ),

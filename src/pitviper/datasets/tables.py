@@ -44,6 +44,7 @@ class Row:
 def read_table(path: Path, required: Collection[str], optional: Collection[str] = ()) -> list[Row] | None:
     """The rows under the first line that names the required columns, or None if no line does."""
     lines = read_text(path).splitlines(keepends=True)
+    lacking = ""
     for start, line in enumerate(lines[:MAX_TITLE_LINES]):
         for separator in SEPARATORS:
             names = [_column_name(cell) for cell in next(_cells([line], separator, path), (0, []))[1]]
@@ -54,6 +55,10 @@ def read_table(path: Path, required: Collection[str], optional: Collection[str] 
                     _row(f"{path}, line {start + 1 + n}", names, cells) for n, cells in rows if any(cells)
                 )
                 return [row for row in named if row]
+            if 1 < len(set(required) & set(names)) >= len(list(filter(None, names))) / 2:
+                lacking = f"{path}, line {start + 1}: has no column {', '.join(c for c in required if c not in names)}"
+    if lacking:
+        raise InputError(lacking)
     return None
 
 
@@ -84,6 +89,8 @@ def _check_names(names: list[str], known: list[str], place: str) -> None:
 def _row(place: str, names: list[str], cells: list[str]) -> Row | None:
     if cells[0].startswith("# ") or [_column_name(cell) for cell in cells] == names:
         return None
+    if "\ufffd" in "".join(cells):
+        raise InputError(f"{place}: is not UTF-8 text; save it as UTF-8")
     if any(cells[len(names) :]):
         raise InputError(f"{place}: has more cells than there are columns")
     return Row(place, {name: cell for name, cell in zip(names, cells, strict=False) if cell})

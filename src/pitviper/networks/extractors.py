@@ -123,7 +123,7 @@ class Descriptors(Extractor):
 
 
 def named_extractor(name: str, pretrained: bool = True) -> Extractor:
-    """VGG-M has no public weights that load safely, so it starts untrained."""
+    """Neither library has weights for VGG-M, so it starts untrained."""
     if name == VGG_M:
         return VggM()
     if name == "descriptors":

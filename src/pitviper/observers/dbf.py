@@ -47,7 +47,7 @@ class DbfSettings:
     failure_update_every: int = 1  # failed frames
     ridge: float = 0.3  # of box regression, over the features' variance
     anchored: float = 0.0  # the least share of an update's positives that are from the first frame
-    regression_rate: float = 1.0  # the share of the regressor's correction that is taken
+    regression_rate: float = 0.3  # the share of the regressor's correction that is taken
     temperature: float = 1.0  # divides the log odds
 
 
