@@ -65,8 +65,12 @@ def test_datumaro_and_pandas_read_the_other_formats(tmp_path):
     assert from_csv == from_json == [list(row) for row in ROWS]
 
 
-def test_a_cvat_track_is_closed_when_it_is_lost_or_ends_early(tmp_path):
+def test_a_cvat_track_is_closed_when_it_is_lost_or_ends_early(tmp_path, pitviper, clips):
     write_tracks(TRACKS, tmp_path / "a.xml", "cvat")
     tracks = ElementTree.parse(tmp_path / "a.xml").iter("track")
     outside = [[box.get("frame") for box in track if box.get("outside") == "1"] for track in tracks]
     assert outside == [["2"], ["2"]]
+    pitviper(
+        "track", "--thermal", clips / "a/infrared.mp4", "--box=76,278,29,84", "--stop=3", "--format=cvat"
+    )
+    assert [box.get("outside") for box in ElementTree.parse("tracks.xml").iter("box")] == list("0001")

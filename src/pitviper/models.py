@@ -46,13 +46,13 @@ MODELS = {
             "hybrid",
             classifier=ClassifierSettings(),
             memory=MemorySettings(consult_below=0),
-            search=SearchSettings(96, 128),
+            search=SearchSettings(2.4, 3.2),
         ),
-        Model("transformer", search=SearchSettings(96)),
+        Model("transformer", search=SearchSettings(2.4)),
         Model(
             "fast",
             memory=MemorySettings(consult_below=0),
-            search=SearchSettings(80, 96, 128),
+            search=SearchSettings(2, 2.4, 3.2),
             follows_camera=False,
         ),
         Model(

@@ -84,11 +84,9 @@ def track_footage(
         size = (shown and shown.thermal_size) or size_of(next(iter(first.frames.values())))
 
         def finished(journal: Path) -> Tracks:
-            rows, frames = (
-                read_journal(journal, footage.in_celsius),
-                range(first.number, first.number + tally.frames),
-            )
-            return Tracks(rows, size, frames, labels, footage.file_namer(job.pixels))
+            rows, frames = read_journal(journal, footage.in_celsius), range(min(due), min(due) + tally.frames)
+            length = footage.lead.length or frames.stop + (frames.stop == job.stop)
+            return Tracks(rows, size, frames, labels, footage.file_namer(job.pixels), length)
 
         write = stack.enter_context(_rows_writer(job, footage.in_celsius, finished, tally))
         if job.video:

@@ -56,7 +56,8 @@ def read_table(path: Path, required: Collection[str], optional: Collection[str] 
                 )
                 return [row for row in named if row]
             if 1 < len(set(required) & set(names)) >= len(list(filter(None, names))) / 2:
-                lacking = f"{path}, line {start + 1}: has no column {', '.join(c for c in required if c not in names)}"
+                absent = ", ".join(column for column in required if column not in names)
+                lacking = f"{path}, line {start + 1}: has no column {absent}"
     if lacking:
         raise InputError(lacking)
     return None

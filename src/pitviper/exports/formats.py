@@ -97,7 +97,7 @@ def _coco(tracks: Tracks) -> Iterator[str]:
 def _cvat(tracks: Tracks) -> Iterator[str]:
     """CVAT for video 1.1. Every box is a keyframe, or CVAT would put its own interpolation in their place."""
     labels = {identity: _NOT_IN_XML.sub(" ", tracks.label(identity)) for identity in tracks.identities()}
-    count, (width, height) = tracks.frames.stop, tracks.size
+    count, (width, height) = max(tracks.frames.stop, tracks.length), tracks.size
     yield (
         '<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n<version>1.1</version>\n<meta><task>\n'
         f"<size>{count}</size><mode>interpolation</mode>"

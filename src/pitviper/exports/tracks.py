@@ -42,6 +42,7 @@ class Tracks:
     frames: range  # those that were looked at
     labels: Mapping[int, str] = field(default_factory=dict)
     file_name: Callable[[int], str] = "frame_{:06d}.png".format
+    length: int = 0  # of the footage, where it goes on past `frames`
 
     def label(self, identity: int) -> str:
         return self.labels.get(identity) or DEFAULT_LABEL

@@ -59,12 +59,10 @@ class VideoFile(Source):
                 stream = container.streams.video[0]
                 stated_s = _stated_seconds(container)
                 for frame in container.decode(stream):
-                    if frame.is_corrupt:
-                        raise InputError(f"{self.path}: frame {count} is damaged")
                     time_s = count / self.fps if frame.time is None else frame.time
                     first_s = time_s if first_s is None else first_s
                     reached_s = max(reached_s, time_s - first_s)
-                    yield Shot(reached_s, partial(upright_pixels, frame))
+                    yield Shot(reached_s, partial(self._pixels, frame, count))
                     count += 1
         except av.FFmpegError as error:
             raise InputError(f"{self.path}: frame {count} cannot be decoded ({error.strerror})") from None
@@ -79,6 +77,11 @@ class VideoFile(Source):
             raise InputError(
                 f"{self.path}: is cut short, at frame {count} of {self.length or round(stated_s * self.fps)}"
             )
+
+    def _pixels(self, frame: av.VideoFrame, number: int) -> Image:
+        if frame.is_corrupt:
+            raise InputError(f"{self.path}: frame {number} is damaged; --start can go on from a later one")
+        return upright_pixels(frame)
 
     def index(self) -> list[Shot]:
         seeker = _Seeker(self)

@@ -57,7 +57,7 @@ class View:
                 own = self.in_pixels_of(sensor, target)
                 inside, around = (_cut(frame, box, 32)[0] for box in (own, own.grown(3, 3)))
                 contrast.follow(sensor, standing_out(inside, around))
-        if self.alignment and len(frames) > 1 and not measure:
+        if self.alignment and len(frames) > 1:
             (x, y), (width, height) = self.alignment.to_thermal(target).centre, size_of(frames["thermal"])
             if not (0 <= x < width and 0 <= y < height):
                 del frames["thermal"]

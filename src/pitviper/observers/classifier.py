@@ -59,13 +59,7 @@ class Classifier:
         return self._shape[0] // 2 * side + self._shape[1] // 2
 
     def learn(self, maps: Floats, box: Box) -> None:
-        """A map that is larger than the first frame's is cut down around the target."""
-        left, top = (
-            min(max(round(at - self._side / 2), 0), maps.shape[-1] - self._side) for at in box.centre
-        )
-        self._add(
-            maps[:, top:, left:][:, : self._side, : self._side], box._replace(x=box.x - left, y=box.y - top)
-        )
+        self._add(maps, box)
         self._fit(self._settings.steps)
 
     def _add(self, maps: Floats, box: Box) -> None:

@@ -38,7 +38,7 @@ class HybridObserver:
                 (s.descriptors[sensor], s.in_cells(box)) for s in searches if sensor in s.descriptors
             ]:
                 self._witnesses[sensor] = _Witness(Classifier(samples, self._settings))
-        self._age = 0
+        self._age, self._side = 0, searches[0].side_cells
 
     def observe(self, view: View, around: Box, reach: Reach) -> Callable[[], Candidates]:
         found = self._transformer.search(view, around, reach)
@@ -68,7 +68,11 @@ class HybridObserver:
             return
         column, row = map(int, box.centre)
         due = self._age >= self._settings.sample_every
-        for sensor, maps in self._last.descriptors.items():
+        # Samples are all of the first frame's size, so a wider search is cut down around the target.
+        left, top = (min(max(round(at - self._side / 2), 0), side - self._side) for at in box.centre)
+        box = box._replace(x=box.x - left, y=box.y - top)
+        for sensor, whole in self._last.descriptors.items():
+            maps = whole[:, top : top + self._side, left : left + self._side]
             if not (witness := self._witnesses.get(sensor)):  # it was blind in the first frame
                 self._witnesses[sensor] = _Witness(Classifier([(maps, box)], self._settings), LEAST_TRUST)
                 continue

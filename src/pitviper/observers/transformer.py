@@ -33,11 +33,11 @@ class MemorySettings:
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """Pixels across the search crop for each reach, in multiples of 16. None is the network's own."""
+    """The search crop's side for each reach, in target sizes. None is the network's own."""
 
-    spot: int | None = None
-    near: int | None = None
-    wide: int | None = None
+    spot: float | None = None
+    near: float | None = None
+    wide: float | None = None
 
 
 class Search(NamedTuple):
@@ -70,7 +70,7 @@ class _Slot:
 class TransformerObserver:
     def __init__(self, network: Network, settings: MemorySettings, sides: SearchSettings) -> None:
         self._network, self._settings = network, settings
-        self._sides_px = {reach: network.search_px(side_px) for reach, side_px in asdict(sides).items()}
+        self._sides_px = {reach: network.search_px(factor) for reach, factor in asdict(sides).items()}
 
     def start(self, view: View, box: Box) -> list[Search]:
         """Returns its searches of the first frame, which others may learn from."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from pitviper.box import Box, Floats
 from pitviper.media.frames import SENSORS, Frames, Image, to_rgb
+from pitviper.networks.settings import TOKEN_STRIDE_PX
 from pitviper.runtime.weights import MEMORY_GRAPH, SEARCH_GRAPH, transformer_settings
 
 MAX_BATCH = 8  # larger ones are no faster, and take more memory
@@ -53,8 +54,14 @@ class Network:
         self.settings, self._engine = transformer_settings(folder), engine
         self._waiting: list[Request] = []
 
-    def search_px(self, wanted: int | None) -> int:
-        return wanted if wanted and self._engine.flexible else self.settings.search_px
+    def search_px(self, factor: float | None) -> int:
+        """The side of a crop that is about `factor` times the target, at most the network's own."""
+        sizes = self.settings
+        if not (factor and self._engine.flexible):
+            return sizes.search_px
+        return min(
+            TOKEN_STRIDE_PX * max(2, round(factor * sizes.target_px / TOKEN_STRIDE_PX)), sizes.search_px
+        )
 
     def remember(self, crops: Frames, box: Box) -> Memory:
         """Encode memory crops whose target is at `box`, in crop pixels."""
