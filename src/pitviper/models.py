@@ -11,6 +11,7 @@ from pitviper.filter.bayes import FilterSettings
 from pitviper.filter.belief import BeliefSettings
 from pitviper.filter.fitting import find_prior
 from pitviper.filter.motion import MotionPrior
+from pitviper.filter.size import SizeSettings
 from pitviper.networks.settings import ForegroundSettings
 from pitviper.observers.classifier import ClassifierSettings
 from pitviper.observers.dbf import DbfObserver, DbfSettings
@@ -57,13 +58,21 @@ MODELS = {
         ),
         Model(
             "dbf",
+            FilterSettings(
+                belief=BeliefSettings(
+                    lost_below=0.08, refind_margin=0.05, tracking_from=0.35, weak_share=0.4
+                ),
+                size=SizeSettings(surge=0, pull=0.04),
+            ),
             dbf=DbfSettings(
                 "descriptors",
                 crops_each=False,
-                foreground=ForegroundSettings(width=128, local_norm=False, dropout=0, mined_from=512),
+                foreground=ForegroundSettings(width=256, local_norm=False, mined_from=512),
+                spread=9,
+                alpha=30,
                 failure_update_every=10,
                 anchored=0.5,
-                temperature=4,
+                temperature=6,
             ),
         ),
         Model(

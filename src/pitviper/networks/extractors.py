@@ -26,8 +26,8 @@ class Extractor(nn.Module):
     border_px = 0.0  # what its convolutions trim from each side
     keeps_shape = False
     # Of the pooling grid, over the box's sides. Any wider, and the classifier learns the scenery.
-    extent = 0.6
-    outline = 2.0  # the factor on that which takes in a target's edges
+    extent = 0.5
+    outline = 2.4  # the factor on that which takes in a target's edges
 
     def pool(self, maps: Tensor, owners: Tensor, boxes: Tensor) -> Tensor:
         """(K, channels * GRID**2) features of (K, 4) boxes, in pixels of the crops that `owners` index."""

@@ -13,11 +13,9 @@ from onnxruntime.quantization.shape_inference import quant_pre_process
 from pitviper.media.frames import Image
 from pitviper.storage import replacing
 
-HEAD_CHANNELS = 4  # the last box layer is exponentiated, so it stays in float32
-
 
 def quantise(graph: Path, examples: Iterable[Mapping[str, Image]]) -> None:
-    """Rewrite `graph`. Convolutions take their ranges from `examples`; linear layers find their own."""
+    """Rewrite `graph`. The backbone takes its ranges from `examples`; linear layers find their own."""
     coming = iter(examples)
     logging.disable(logging.WARNING)  # it logs every tensor that it passes over
     try:
@@ -29,7 +27,7 @@ def quantise(graph: Path, examples: Iterable[Mapping[str, Image]]) -> None:
                 convolved,
                 SimpleNamespace(get_next=lambda: next(coming, None)),
                 quantization.QuantFormat.QOperator,
-                nodes_to_quantize=_convolutional_nodes(onnx.load(plain).graph),
+                nodes_to_quantize=_backbone_nodes(onnx.load(plain).graph),
                 per_channel=True,
                 activation_type=quantization.QuantType.QUInt8,
                 reduce_range=True,  # processors without VNNI overflow on full-range weights
@@ -39,14 +37,12 @@ def quantise(graph: Path, examples: Iterable[Mapping[str, Image]]) -> None:
         logging.disable(logging.NOTSET)
 
 
-def _convolutional_nodes(graph: onnx.GraphProto) -> list[str]:
-    """Convolutions, and the steps between them that can stay in int8."""
-    outputs = {weight.name: weight.dims[0] for weight in graph.initializer if weight.dims}
-    made: set[str] = set()
-    names = []
+def _backbone_nodes(graph: onnx.GraphProto) -> list[str]:
+    """The first convolution, and all that follows it without leaving int8. The heads stay in float32."""
+    first = next(node for node in graph.node if node.op_type == "Conv")
+    known, names = {first.input[0], *(weight.name for weight in graph.initializer)}, []
     for node in graph.node:
-        joins = node.op_type in ("Relu", "MaxPool", "Add") and made.issuperset(node.input)
-        if joins or (node.op_type == "Conv" and outputs.get(node.input[1], 0) > HEAD_CHANNELS):
-            made.update(node.output)
+        if node.op_type in ("Conv", "Relu", "MaxPool", "Add") and known.issuperset(node.input):
+            known.update(node.output)
             names.append(node.name)
     return names
