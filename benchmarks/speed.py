@@ -75,6 +75,8 @@ def update():
 
 
 def networks():
+    import onnx
+    import onnxruntime
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 
@@ -85,7 +87,13 @@ def networks():
 
     torch.set_num_threads(1)
     matrix = np.ones((1536, 1536), np.float32)
-    peak = 2 * 1536**3 / min(seconds(lambda: matrix @ matrix) for _ in range(9)) / 1e9
+    graph = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18]>
+        product (float[1536, 1536] a) => (float[1536, 1536] b) { b = MatMul(a, a) }""")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
+    products = lambda: matrix @ matrix, lambda: session.run(None, {"a": matrix})
+    peak = 2 * 1536**3 / min(seconds(product) for product in products * 9) / 1e9
     print(f"float32 matrix products peak at {peak:.0f} GFLOP/s")
     for side in 96, 128, 160:
 

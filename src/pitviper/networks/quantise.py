@@ -22,6 +22,7 @@ def quantise(graph: Path, examples: Iterable[Mapping[str, Image]]) -> None:
         with tempfile.TemporaryDirectory() as folder, replacing(graph) as scratch:
             plain, convolved = Path(folder, "plain.onnx"), Path(folder, "convolved.onnx")
             quant_pre_process(graph, plain, skip_symbolic_shape=True)
+            # Without VNNI, signed 8-bit weights overflow. Unsigned ones do not, and nor do 7-bit ones.
             quantization.quantize_static(
                 plain,
                 convolved,
@@ -30,7 +31,7 @@ def quantise(graph: Path, examples: Iterable[Mapping[str, Image]]) -> None:
                 nodes_to_quantize=_backbone_nodes(onnx.load(plain).graph),
                 per_channel=True,
                 activation_type=quantization.QuantType.QUInt8,
-                reduce_range=True,  # processors without VNNI overflow on full-range weights
+                weight_type=quantization.QuantType.QUInt8,
             )
             quantization.quantize_dynamic(convolved, scratch, ["MatMul"], per_channel=True, reduce_range=True)
     finally:

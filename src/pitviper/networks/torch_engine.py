@@ -17,7 +17,7 @@ class TorchEngine:
 
     def __init__(self, folder: Path, device: str) -> None:
         self._device = find_device(device)
-        self.network = load_network(folder).to(self._device)
+        self.network = load_network(folder).to(self._device).requires_grad_(False)
         self._graphs = {MEMORY_GRAPH: Remember(self.network), SEARCH_GRAPH: Search(self.network)}
 
     def run(self, graph: str, inputs: Mapping[str, Image]) -> list[Floats]:
