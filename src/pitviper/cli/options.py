@@ -9,7 +9,8 @@ import click
 
 from pitviper.exports.formats import FORMATS
 from pitviper.media.frames import SENSORS
-from pitviper.media.pairing import Footage, Side
+from pitviper.media.halves import Side
+from pitviper.media.pairing import Footage
 from pitviper.models import MODELS, find_model
 from pitviper.tracker import MultiTracker
 

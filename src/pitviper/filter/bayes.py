@@ -86,10 +86,8 @@ class BayesFilter:
         posterior = self.posterior(candidates)
         evidence = float(posterior.max(initial=0))
         if not self.belief.accepts(evidence):
-            if merging:
-                return Result(self.box, evidence, State.UNCERTAIN)
             self.velocity *= COASTING
-            return Result(self.box, evidence, self.belief.miss())
+            return Result(self.box, evidence, State.UNCERTAIN if merging else self.belief.miss())
         peak = posterior.argmax()
         best, confidence = candidates.boxes[peak], float(candidates.likelihoods[peak])
         if self._settings.peak_only:
