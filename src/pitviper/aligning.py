@@ -72,9 +72,8 @@ def find_alignment(
         if how is None and visible_size == thermal_size:  # one moment misled the quick look
             return same_view
         raise
-    log.info(
-        "Aligned the two streams from their pictures; `pitviper align` saves that, with a picture to check."
-    )
+    if how is None:
+        log.info("Aligned the two streams; `pitviper align` saves that, with a picture to check it by.")
     return found
 
 

@@ -64,10 +64,8 @@ def track_footage(
         check_video_name(job.video)
     if job.pixels not in (None, *footage.sensors):
         raise InputError(f"boxes cannot be in {job.pixels} pixels, as there is no such stream")
-    due, tally = schedule(job.boxes, job.start, job.stop), Tally()
-    labels = {
-        identity: each.label for boxes in due.values() for identity, each in boxes.items() if each.label
-    }
+    due = schedule(job.boxes, job.start, job.stop)
+    labels = {i: each.label for boxes in due.values() for i, each in boxes.items() if each.label}
     decoded = ((m.number, m.time_s, m.frames()) for m in footage.moments(min(due), job.stop))
     with ExitStack() as stack:
         moments = stack.enter_context(read_ahead(decoded)) if job.overlapped and not footage.live else decoded
@@ -75,19 +73,35 @@ def track_footage(
         # A camera cannot be open twice, so a live one is not read until it has been aligned.
         head = [] if footage.live else list(islice(moments, 1))
         alignment = find_alignment(footage, job.align, job.start, head[0][2] if head else None)
-        if shown := alignment if job.pixels == "thermal" else None:
-            due = {n: {i: replace(e, box=shown.to_visible(e.box)) for i, e in due[n].items()} for n in due}
+        if alignment and job.pixels == "thermal":
+            due = {
+                n: {i: replace(e, box=alignment.to_visible(e.box)) for i, e in due[n].items()} for n in due
+            }
         steps = _follow(chain(head, moments), due, new_tracker(alignment=alignment))
-        first = next(steps)
-        # Outputs open only now, so that a run that cannot start leaves earlier ones as they were.
-        check_outputs([path for path in (job.out, job.video) if path], [*footage.files, *job.other_inputs])
-        size = (shown and shown.thermal_size) or size_of(next(iter(first.frames.values())))
+        return _write(steps, footage, job, labels, alignment, progress)
 
-        def finished(journal: Path) -> Tracks:
-            rows, frames = read_journal(journal, footage.in_celsius), range(min(due), min(due) + tally.frames)
-            length = footage.lead.length or frames.stop + (frames.stop == job.stop)
-            return Tracks(rows, size, frames, labels, footage.file_namer(job.pixels), length)
 
+def _write(
+    steps: Iterator[_Step],
+    footage: Footage,
+    job: Job,
+    labels: dict[int, str],
+    alignment: Alignment | None,
+    progress: Progress,
+) -> Tally:
+    first, tally = next(steps), Tally()
+    # Outputs open only now, so that a run that cannot start leaves earlier ones as they were.
+    check_outputs([path for path in (job.out, job.video) if path], [*footage.files, *job.other_inputs])
+    shown = alignment if job.pixels == "thermal" else None
+    size = (shown and shown.thermal_size) or size_of(next(iter(first.frames.values())))
+
+    def finished(journal: Path) -> Tracks:
+        frames = range(first.number, first.number + tally.frames)
+        length = footage.lead.length or frames.stop + (frames.stop == job.stop)
+        rows = read_journal(journal, footage.in_celsius)
+        return Tracks(rows, size, frames, labels, footage.file_namer(job.pixels), length)
+
+    with ExitStack() as stack:
         write = stack.enter_context(_rows_writer(job, footage.in_celsius, finished, tally))
         if job.video:
             render = stack.enter_context(video_writer(job.video, footage.fps, first.frames, alignment))

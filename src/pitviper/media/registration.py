@@ -59,7 +59,7 @@ def overlay(frames: Frames, alignment: Alignment | None) -> Image:
     warped = _warped(smooth, matrix, size, cv2.BORDER_REPLICATE)
     covered = _warped(np.ones_like(heat), matrix, size, cv2.BORDER_CONSTANT) > 0
     strong = np.percentile(np.abs(cv2.Sobel(warped, cv2.CV_32F, 1, 0))[covered], 96) if covered.any() else 255
-    picture = np.dstack([np.where(covered, visible, visible // 2)] * 3)
+    picture = np.dstack([np.where(covered, visible - visible // 3, visible // 3)] * 3)
     picture[(cv2.Canny(warped, strong / 2, strong) > 0) & covered] = 255, 140, 0
     return picture
 

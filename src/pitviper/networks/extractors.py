@@ -96,7 +96,9 @@ class TimmFeatures(Extractor):
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
         levels: Any = timm.create_model(name).feature_info
-        index = max(i for i, level in enumerate(levels) if level["reduction"] == self.stride_px)
+        index = max((i for i, level in enumerate(levels) if level["reduction"] == self.stride_px), default=-1)
+        if index < 0:
+            raise ValueError(f"it has no features at stride {self.stride_px}")
         self.channels = levels[index]["num_chs"]
         self.body = timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=[index])
 
