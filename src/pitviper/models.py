@@ -34,7 +34,7 @@ class Model:
     classifier: ClassifierSettings | None = None
     dbf: DbfSettings | None = None  # in place of the transformer
     follows_camera: bool = True
-    searches_frame: bool = True  # for a target that is lost
+    finder_window: float = 28  # target sizes across what is searched in each frame after a loss; 0 for none
 
 
 _ZERO_MEAN = FilterSettings(tail=0, velocity_rate=0, unrest_widening=0, anywhere_rate=0, probation_frames=0)
@@ -47,13 +47,14 @@ MODELS = {
             "hybrid",
             classifier=ClassifierSettings(),
             memory=MemorySettings(consult_below=0),
-            search=SearchSettings(2.4, 3.2),
+            search=SearchSettings(2.4, 3.6),
         ),
         Model("transformer", search=SearchSettings(2.4)),
         Model(
             "fast",
             memory=MemorySettings(consult_below=0),
             search=SearchSettings(2, 2.4, 3.2),
+            finder_window=16,
             follows_camera=False,
         ),
         Model(
@@ -80,9 +81,9 @@ MODELS = {
             replace(_ZERO_MEAN, prior=MotionPrior("flat"), belief=_NO_DOUBT, peak_only=True),
             MemorySettings(min_gap_frames=1, one_search=True, keeps_margin=False),
             follows_camera=False,
-            searches_frame=False,
+            finder_window=0,
         ),
-        Model("dbf-paper", _ZERO_MEAN, dbf=DbfSettings(), follows_camera=False, searches_frame=False),
+        Model("dbf-paper", _ZERO_MEAN, dbf=DbfSettings(), follows_camera=False, finder_window=0),
     ]
 }
 DEFAULT_MODEL = "hybrid"

@@ -24,7 +24,7 @@ class Target:
         view = view.of(box, self._contrast, measure=True)
         self._observer = observer
         observer.start(view, box)
-        self._finder = Finder(view, box) if model.searches_frame else None
+        self._finder = Finder(view, box, model.finder_window) if model.finder_window else None
 
     def search(self, view: View, camera_shift: Floats | float, elapsed_frames: float) -> None:
         """Move the prior on, and ask the observer about the places where the target may be."""

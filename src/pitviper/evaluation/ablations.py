@@ -54,7 +54,7 @@ def parts(model: Model, weights: Path | None) -> Variants:
         "flat prior": find_model(model, prior="flat"),
         "no velocity": with_filter(velocity_rate=0),
         "no camera motion": replace(model, follows_camera=False),
-        "no whole-frame search": replace(model, searches_frame=False),
+        "no whole-frame search": replace(model, finder_window=0),
         "no size smoothing": with_filter(size=SizeSettings(rate=1, surge=0, sharp_px=1, pull=0)),
         "margin not kept": replace(model, memory=replace(model.memory, keeps_margin=False)),
     }

@@ -12,7 +12,6 @@ from pitviper.media.view import View
 
 TARGET_PX = 8  # the target's size in the coarse pictures that are matched
 PATCH_PX = 14
-WINDOW_PX = 224  # of the part of the frame that one call covers: 28 target sizes
 RANKS_TRIED = 0, 1, 0, 2, 0, 3, 1  # in turn, so that one false match cannot hide the target
 REMEMBER_ABOVE, REMEMBER_EVERY = 0.7, 4
 
@@ -20,7 +19,9 @@ REMEMBER_ABOVE, REMEMBER_EVERY = 0.7, 4
 class Finder:
     """Correlates small grey patches of the target with a window of the frame, at a fixed cost a call."""
 
-    def __init__(self, view: View, box: Box) -> None:
+    def __init__(self, view: View, box: Box, window_sizes: float) -> None:
+        """One call covers a part of the frame that is `window_sizes` target sizes across."""
+        self._window_sizes = window_sizes
         self._first = self._recent = _patches(view, box)
         self._calls = self._sightings = 0
 
@@ -33,7 +34,7 @@ class Finder:
     def suggest(self, view: View, expected: Box) -> Box:
         """A box of the expected size, away from the expected place, which is searched anyway."""
         pixel = expected.size / TARGET_PX
-        window, visit = _window(view.size, expected, pixel * WINDOW_PX, self._calls)
+        window, visit = _window(view.size, expected, expected.size * self._window_sizes, self._calls)
         self._calls += 1
         side_px = max(round(window.w / pixel), PATCH_PX)
         patches = (self._recent, self._first)[visit % 3 == 2]
