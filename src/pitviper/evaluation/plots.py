@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from pitviper.box import Floats
 from pitviper.errors import InputError
@@ -48,7 +48,8 @@ def plot_speed(measured: Sequence[Measurement], path: Path) -> None:
             1000 / each.mean_ms, each.success, "os^Dv<>"[index % 7], color=f"C{index}", label=each.tracker
         )
         axes.set(title=each.set_name, xscale="log", xlabel="Frames a second")
-        axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=ScalarFormatter())
+        axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(True, which="both", alpha=0.3)
     panels[0].set_ylabel("Four-start success")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
