@@ -23,7 +23,7 @@ MERGED_TRUST = 0.15  # in what is seen while another target passes
 class FilterSettings:
     prior: MotionPrior = field(default_factory=MotionPrior)
     # Labels move by far less than an observer can resolve, so their fitted scale alone would freeze the box.
-    slack: float = 39.0  # widens the prior
+    slack: float = 39.0  # the prior is taken to the power of one over this
     tail: float = 0.1  # the least that any shift is believed, relative to standing still
     velocity_rate: float = 0.1  # the share of each surprise that goes into the velocity
     warm_frames: float = 14.0  # over which that share falls to its value
@@ -72,7 +72,8 @@ class BayesFilter:
         """Eq. 7 without its constant, so that a low peak shows that no candidate is good."""
         settings, doubt = self._settings, self.belief.doubt_frames
         widening = 1 + settings.doubt_widening * doubt + settings.unrest_widening * self._unrest
-        widening *= settings.slack * self._elapsed_frames**0.5  # Brownian motion, DBF section III-C
+        brownian = self._elapsed_frames**0.5  # DBF section III-C
+        widening *= settings.prior.tempered(settings.slack) * brownian
         prior = settings.prior.plausibility(relative_shifts(self.box, candidates.boxes), widening)
         prior = settings.tail + (1 - settings.tail) * prior
         anywhere = min(settings.anywhere_rate * doubt, settings.anywhere_limit)

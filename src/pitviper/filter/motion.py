@@ -1,5 +1,6 @@
 """System models: how far a target moves between frames (DBF Eqs. 10-13 and 16)."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,6 +32,10 @@ class MotionPrior:
             return np.ones(len(shifts))
         scaled = np.abs(shifts) / (self.scale[0] * widening, self.scale[1] * widening)
         return np.asarray(np.exp(-(scaled if self.family == "laplace" else scaled**2 / 2).sum(-1)))
+
+    def tempered(self, slack: float) -> float:
+        """The widening that takes the density to the power 1 / `slack`."""
+        return math.sqrt(slack) if self.family == "gaussian" else slack
 
     def draw(self, rng: "np.random.Generator", count: int, widening: float, reach: float) -> Floats:
         """(count, 2) shifts, none past `reach`."""
