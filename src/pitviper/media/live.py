@@ -43,7 +43,7 @@ class Live(Source):
         self.name, self._connect = name, connect
 
     def shots(self) -> Iterator[Shot]:
-        with closing(Feed(self.name, self._connect)) as feed:
+        with closing(self.feed()) as feed:
             while True:
                 if shot := feed.take(wait_s=RETRY_EVERY_S):
                     yield shot
