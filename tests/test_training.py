@@ -177,7 +177,7 @@ def test_the_paper_preset_is_the_papers_network_and_stays_on_its_device(clips):
     assert recipe.steps * recipe.pairs_per_batch == pytest.approx(300 * 40_000, abs=36)
     assert [recipe.rate(int(recipe.steps * s)) for s in (0, 0.6, 0.9)] == pytest.approx([1e-4, 2e-5, 4e-6])
     batch = Batches(Corpus.load([clips], ()), replace(recipe, pairs_per_batch=1), Team())[1]
-    assert batch.first.shape == batch.recent.shape == batch.test.shape == (2, 288, 288, 3)
+    assert batch.memories.shape[1:] == batch.test.shape == (2, 288, 288, 3)
     assert batch.boxes[0, 0, 2:].prod().sqrt() == pytest.approx(288 / 5)
     # The meta device refuses tensors of the CPU, as a GPU does.
     network, (first, _, test, slots, boxes, _) = (

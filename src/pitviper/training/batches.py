@@ -9,16 +9,16 @@ from torch import Tensor
 from pitviper.media.frames import SENSORS, Sensor, to_rgb
 from pitviper.training.corpus import Corpus
 from pitviper.training.samples import Sampler
+from pitviper.training.scenes import FIRST, RECENT, TEST
 from pitviper.training.settings import Recipe
 from pitviper.training.team import Team
 
 
 class Batch(NamedTuple):
-    first: Tensor  # (N, side, side, 3) uint8, as are the next two
-    recent: Tensor
-    test: Tensor
+    memories: Tensor  # (1 or 2, N, side, side, 3) uint8: the first frame, and perhaps a recent one
+    test: Tensor  # (N, side, side, 3)
     slots: Tensor  # (B, 2)
-    boxes: Tensor  # (3, B, 4): first, recent, test
+    boxes: Tensor  # (2 or 3, B, 4): in the memories, then in the test crop
     present: Tensor  # (B,) whether the target shows in the test crop
 
 
@@ -36,13 +36,14 @@ class Batches:
         rng = self.team.random(self.recipe.seed, step)
         recipe = self.recipe
         search_px = recipe.search_px if step % recipe.full_size_every else recipe.network.search_px
-        samples = [self.sampler.sample(rng, sensors, search_px) for sensors in self.sensors]
+        wanted = (FIRST, TEST) if rng.random() < recipe.first_alone else (FIRST, RECENT, TEST)
+        samples = [self.sampler.sample(rng, sensors, search_px, wanted) for sensors in self.sensors]
         views = list(zip(*samples, strict=True))
-        first, recent, test = (
-            torch.from_numpy(np.stack([to_rgb(image) for view in same for image in view.crops.values()]))
-            for same in views
+        *memories, test = (
+            np.stack([to_rgb(image) for view in same for image in view.crops.values()]) for same in views
         )
         used = torch.tensor([[sensor in sensors for sensor in SENSORS] for sensors in self.sensors])
         slots = torch.where(used, used.flatten().cumsum(0).view(-1, 2) - 1, -1)
         boxes = torch.tensor([[view.box for view in same] for same in views], dtype=torch.float32)
-        return Batch(first, recent, test, slots, boxes, torch.tensor([view.present for view in views[-1]]))
+        present = torch.tensor([view.present for view in views[-1]])
+        return Batch(torch.from_numpy(np.stack(memories)), torch.from_numpy(test), slots, boxes, present)

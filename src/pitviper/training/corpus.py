@@ -25,7 +25,7 @@ from pitviper.media.sources import open_source
 from pitviper.media.stills import ImageFiles, read_image
 from pitviper.media.tone import to_8_bit
 from pitviper.training.settings import Kind
-from pitviper.training.sprites import Sprite, cut_outlined, cut_warm
+from pitviper.training.sprites import CUT_OUTS, Sprite, cut_outlined, cut_warm, read_cut_out
 
 Picture = Callable[[], Frames]
 """Loads one moment of a scene."""
@@ -53,6 +53,7 @@ class Corpus:
     tracks: dict[Kind, list[list[Track]]] = field(default_factory=dict)
     backdrops: dict[Kind, list[Picture]] = field(default_factory=dict)
     sprites: list[Sprite] = field(default_factory=list)
+    posed: list[list[Sprite]] = field(default_factory=list)  # objects that were cut out in several poses
     held_out: list[Sequence] = field(default_factory=list)
     weighted_parts: list[tuple["Corpus", float]] = field(default_factory=list)  # where folders have weights
 
@@ -65,7 +66,7 @@ class Corpus:
         corpus, folders = cls(), list(data)
         weighted = any(isinstance(each, tuple) for each in folders)
         for root, weight in (each if isinstance(each, tuple) else (each, 1.0) for each in folders):
-            part = cls(sprites=corpus.sprites, held_out=corpus.held_out)
+            part = cls(sprites=corpus.sprites, posed=corpus.posed, held_out=corpus.held_out)
             part._add_folder(root, hold_out)
             for kind, pictures in part.backdrops.items():
                 corpus.backdrops.setdefault(kind, []).extend(pictures)
@@ -90,8 +91,13 @@ class Corpus:
         stills = [still for file in find_annotations(root) for still in read_stills(file)]
         many = [track for file in sorted(root.rglob("gt.txt")) for track in read_tracks(file)]
         sequences = training_sequences(root) + many
-        if not stills and not sequences:
-            raise InputError(f"{root}: no labelled clips, COCO annotations.json or MOT gt.txt found")
+        cut_outs = sorted(root.glob(f"**/{CUT_OUTS}/*/*/*.[pP][nN][gG]"))
+        if not (stills or sequences or cut_outs):
+            raise InputError(
+                f"{root}: no labelled clips, COCO annotations.json, MOT gt.txt or cut-outs found"
+            )
+        for folder, files in groupby(cut_outs, key=lambda file: file.parent):
+            self._add_poses(files, folder.parent.name)
         for still in stills:
             self._add_still(still)
         for _, same_footage in groupby(sequences, key=lambda sequence: sequence.footage):
@@ -134,6 +140,13 @@ class Corpus:
         self.backdrops.setdefault(kind, []).extend(backdrops)
         if tracks:
             self.tracks.setdefault(kind, []).append(tracks)
+
+    def _add_poses(self, files: Iterable[Path], category: str) -> None:
+        known = len(self.sprites)
+        for file in files:
+            self._add_sprite(partial(read_cut_out, file, category))
+        if len(self.sprites) > known + 1:
+            self.posed.append(self.sprites[known:])
 
     def _add_sprite(self, cut: Callable[[], Sprite | None]) -> None:
         if len(self.sprites) < MAX_SPRITES and (sprite := cut()):

@@ -55,6 +55,12 @@ def warm(rng: Generator, heat: Image, mean: float) -> Image:
     return _curve(mean + (LEVELS - centre) * rng.uniform(0.2, 0.9))(heat)
 
 
+def bolder(rng: Generator, scenery: Image) -> Filter:
+    """Raise the contrast of scenery until it competes with a target's."""
+    gain = np.clip(rng.uniform(25, 60) / (scenery.std() + 1), 1, 4)
+    return _curve(rng.uniform(80, 150) + (LEVELS - scenery.mean()) * gain)
+
+
 @cache
 def _noise(grain_px: int) -> Image:
     """Unit noise in sixteenths, three channels of it."""

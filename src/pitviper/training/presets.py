@@ -68,6 +68,16 @@ TRANSFORMER_R50 = Recipe(
 
 PRESETS: dict[str, AnyRecipe] = {
     "transformer": Recipe(),
+    "second-stage": Recipe(
+        samples=SampleSettings(
+            staged=0.55, cluttered=0.55, occluded=0.42, absent=0.1, misjudged=0.15, scale_jitter=0.16
+        ),
+        steps=40_000,
+        seed=1,
+        first_alone=0.8,
+        learning_rate=1e-3,
+        decay_share=0.85,
+    ),
     "fine-tune": Recipe(
         samples=SampleSettings(staged=0.2, loose_box=0.1),
         steps=3000,

@@ -9,18 +9,19 @@ import numpy as np
 from numpy.random import Generator
 
 from pitviper.box import Box, overlap
-from pitviper.media.frames import Sensor
+from pitviper.media.frames import SENSORS, Sensor
 from pitviper.networks.settings import NetworkSettings
 from pitviper.training import looks
 from pitviper.training.actors import Actor, Canvas, Pose, occlude
 from pitviper.training.corpus import Corpus
 from pitviper.training.scenes import FIRST, RECENT, TEST, FilmedScene, Placement, Scene, StagedScene
-from pitviper.training.settings import Kind, SampleSettings
+from pitviper.training.settings import MISJUDGED_JITTER, Kind, SampleSettings
 from pitviper.training.sprites import Sprite
 
 T = TypeVar("T")
 HIDDEN_COVER = 0.85  # a target more covered than this counts as absent
 MAX_REMEMBERED_COVER = 0.65
+REAL_HEAT = 0.4  # the share of staged targets that are chosen from those that a thermal camera saw
 
 
 class Shot(NamedTuple):
@@ -35,9 +36,18 @@ class Sampler:
         self._kin: dict[str, list[Sprite]] = defaultdict(list)
         for sprite in corpus.sprites:
             self._kin[sprite.category].append(sprite)
-        self._coloured = [sprite for sprite in corpus.sprites if "visible" in sprite.planes]
+        self._filmed_by = {
+            sensors: [sprite for sprite in corpus.sprites if sprite.planes.keys() >= set(sensors)]
+            for sensors in [("thermal",), ("visible",), SENSORS]
+        }
 
-    def sample(self, rng: Generator, sensors: tuple[Sensor, ...], search_px: int) -> list[Shot]:
+    def sample(
+        self,
+        rng: Generator,
+        sensors: tuple[Sensor, ...],
+        search_px: int,
+        views: Sequence[int] = (FIRST, RECENT, TEST),
+    ) -> list[Shot]:
         settings = self._settings
         scene, look_alikes = self._cast(rng, sensors)
         cameras = {
@@ -45,12 +55,10 @@ class Sampler:
             for sensor in sensors
         }
         paired = len(sensors) > 1
-        blind_from = (
-            _pick(rng, [FIRST, FIRST, RECENT, TEST]) if paired and rng.random() < settings.blinded else None
-        )
+        blind_from = _pick(rng, [FIRST, *views]) if paired and rng.random() < settings.blinded else None
         misalignment = rng.normal(0, settings.misalignment * self._network.target_px, 2)
         shots = []
-        for view in FIRST, RECENT, TEST:
+        for view in views:
             place = self._place(rng, view, search_px)
             canvas, box, cover = self._paint(rng, scene, look_alikes, place)
             if view == blind_from:
@@ -77,29 +85,36 @@ class Sampler:
         margin = 1 + rng.exponential(0.5) * rng.uniform(0.6, 1.4, 2) * (rng.random() < settings.loose_box)
         scene: Scene
         if self._corpus.sprites and rng.random() < settings.staged:
-            pool = self._coloured if "visible" in sensors or rng.random() < 0.4 else []
-            sprite = _pick(rng, pool or self._corpus.sprites)
-            kin, crowded = self._kin[sprite.category], settings.look_alikes
-            actor = earlier = Actor.cast(rng, sprite, sensors, heat)
-            if sensors == ("thermal",) and rng.random() < settings.transformed:
-                earlier, crowded = Actor.cast(rng, _pick(rng, kin), sensors, heat), 0
+            sprites, look = self._poses(rng, sensors), rng.integers(2**63)
+            actors = [Actor.cast(np.random.default_rng(look), each, sensors, heat) for each in sprites]
+            kin, aspect, crowded = self._kin[sprites[0].category], sprites[0].aspect, settings.look_alikes
+            if sensors == ("thermal",) and sprites[0] is sprites[-1] and rng.random() < settings.transformed:
+                actors[FIRST], crowded = Actor.cast(rng, _pick(rng, kin), sensors, heat), 0
             backdrop = _pick(
                 rng, corpus.backdrops[_pick_kind(rng, corpus.backdrops, settings.backdrop_mix, sensors)]
             )
-            scene = StagedScene(rng, backdrop(), actor, earlier, margin, settings)
+            scene = StagedScene(rng, backdrop(), actors, margin, settings)
         else:
             scenes = corpus.tracks[_pick_kind(rng, corpus.tracks, settings.mix, sensors)]
             # The larger of two scenes, so that crowded ones count for more without swamping the rest.
             track = _pick(rng, max(_pick(rng, scenes), _pick(rng, scenes), key=len))
-            kin, crowded = (
-                self._kin.get(track.category or "person") or self._corpus.sprites,
-                settings.look_alikes / 2,
-            )
+            kin = self._kin.get(track.category or "person") or self._corpus.sprites
+            aspect, crowded = track.boxes[0, 2] / track.boxes[0, 3], settings.look_alikes / 2
             scene = FilmedScene(rng, track, sensors, margin, settings)
         count = rng.integers(1, 4) if kin and rng.random() < crowded else 0
         return scene, [
-            Actor.cast(rng, _pick(rng, kin), sensors, heat + rng.normal(0, 25)) for _ in range(count)
+            Actor.cast(rng, _of_like_shape(rng, kin, aspect), sensors, heat + rng.normal(0, 25))
+            for _ in range(count)
         ]
+
+    def _poses(self, rng: Generator, sensors: tuple[Sensor, ...]) -> list[Sprite]:
+        """One object, as it is in the first, recent and test frames."""
+        if self._corpus.posed and rng.random() < self._settings.posed:
+            poses = _pick(rng, self._corpus.posed)
+            now = int(rng.integers(len(poses)))
+            return [_pick(rng, poses), _pick(rng, poses[max(now - 2, 0) : now + 3]), poses[now]]
+        real_heat = self._filmed_by[sensors] if rng.random() < REAL_HEAT else []
+        return [_pick(rng, real_heat or self._filmed_by["visible",] or self._corpus.sprites)] * 3
 
     def _place(self, rng: Generator, view: int, search_px: int) -> Placement:
         target_px, memory_px = self._network.target_px, self._network.memory_px
@@ -114,7 +129,10 @@ class Sampler:
             1 if rng.random() < 1 - self._settings.near_centre else 0.5
         )
         centre = search_px / 2 + rng.uniform(-reach, reach, 2)
-        size_px = target_px * np.exp(rng.normal(0, self._settings.scale_jitter))
+        misjudged = rng.random() < self._settings.misjudged
+        size_px = target_px * np.exp(
+            rng.normal(0, MISJUDGED_JITTER if misjudged else self._settings.scale_jitter)
+        )
         return Placement(view, search_px, centre, size_px, rng.random() < self._settings.absent)
 
     def _paint(
@@ -149,6 +167,10 @@ class Sampler:
 
 def _pick(rng: Generator, options: Sequence[T]) -> T:
     return options[int(rng.integers(len(options)))]
+
+
+def _of_like_shape(rng: Generator, kin: Sequence[Sprite], aspect: float) -> Sprite:
+    return min((_pick(rng, kin) for _ in range(4)), key=lambda sprite: abs(np.log(sprite.aspect / aspect)))
 
 
 def _pick_kind(

@@ -1,5 +1,6 @@
 """Where a sample's pictures come from: a filmed target, or a cut-out staged in other scenery."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -9,13 +10,14 @@ from numpy.random import Generator
 
 from pitviper.box import Box, Floats
 from pitviper.media.crop import crop, rotation
-from pitviper.media.frames import Frames, Sensor
+from pitviper.media.frames import Frames, Sensor, size_of
 from pitviper.training import looks
 from pitviper.training.actors import Actor, Canvas, Pose, blend
 from pitviper.training.corpus import Track
 from pitviper.training.settings import SampleSettings
 
 FIRST, RECENT, TEST = range(3)
+SPOTS_TRIED, GLANCE_PX = 4, 64  # in looking for clutter
 
 
 class Placement(NamedTuple):
@@ -110,32 +112,42 @@ class StagedScene:
         self,
         rng: Generator,
         backdrop: Frames,
-        actor: Actor,
-        earlier: Actor,
+        actors: Sequence[Actor],
         margin: Floats,
         settings: SampleSettings,
     ) -> None:
-        """`earlier` plays the target in the first frame: another actor stands for a great change of shape."""
+        """`actors` play the target in the first, recent and test frames."""
         self._rng, self._backdrop, self._margin = rng, backdrop, margin
-        sensors = tuple(actor.opacity)
+        sensors = tuple(actors[0].opacity)
         self._lens = _Lens(rng, backdrop, sensors)
         self._zoom = np.exp(rng.uniform(-0.3, 1.1))
-        self._spot = rng.uniform(0.1, 0.9, 2) * next(iter(backdrop.values())).shape[1::-1]
-        opacity = actor.opacity
+        cluttered = rng.random() < settings.cluttered
+        spots = rng.uniform(0.1, 0.9, (SPOTS_TRIED, 2)) * size_of(next(iter(backdrop.values())))
+        self._spot, self._tones = spots[0], {}
+        if cluttered:
+            self._zoom **= 0.6
+            glances = [self._shoot(spot, GLANCE_PX) for spot in spots]
+            busiest = np.argmax([cv2.Laplacian(each[sensors[0]], cv2.CV_32F).std() for each in glances])
+            self._spot = spots[busiest]
+            self._tones = {sensor: looks.bolder(rng, image) for sensor, image in glances[busiest].items()}
+        opacity = actors[0].opacity
         if len(sensors) > 1 and rng.random() < settings.camouflaged:
             opacity = opacity | {sensors[rng.integers(2)]: rng.uniform(0, 0.4)}
-        actor, earlier = replace(actor, opacity=opacity), replace(earlier, opacity=opacity)
+        earlier, lately, now = (replace(actor, opacity=opacity) for actor in actors)
         first_pose = Pose.upright(rng).moved(rng, 0.3)
         recent_pose = first_pose.moved(rng, rng.uniform(0.2, 1.2))
         first = earlier, first_pose, rng.normal(0, 35, 2)  # the last is how far away it stood, in crop pixels
-        recent = first if rng.random() < 0.3 else (actor, recent_pose, rng.normal(0, 12, 2))
-        self._takes = first, recent, (actor, recent_pose.moved(rng, 0.4), np.zeros(2))
+        recent = first if rng.random() < 0.3 else (lately, recent_pose, rng.normal(0, 12, 2))
+        self._takes = first, recent, (now, recent_pose.moved(rng, 0.4), np.zeros(2))
 
     def scenery(self, place: Placement) -> Canvas:
         offset_px = self._takes[place.view][2] + place.side_px / 2 - place.centre
-        side = place.side_px / self._zoom
-        x, y = self._spot + offset_px / self._zoom
-        return self._lens.shoot(self._backdrop, Box.around(x, y, side, side), place.side_px)
+        canvas = self._shoot(self._spot + offset_px / self._zoom, place.side_px)
+        return canvas | {sensor: tone(canvas[sensor]) for sensor, tone in self._tones.items()}
+
+    def _shoot(self, centre: Floats, side_px: int) -> Canvas:
+        side = side_px / self._zoom
+        return self._lens.shoot(self._backdrop, Box.around(centre[0], centre[1], side, side), side_px)
 
     def target(self, canvas: Canvas, place: Placement) -> Box:
         actor, pose, _ = self._takes[place.view]

@@ -16,6 +16,7 @@ Kind = Literal[
     "visible video", "thermal video", "paired video", "visible stills", "thermal stills", "paired stills"
 ]
 RATE_CUT = 0.2
+MISJUDGED_JITTER = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class SampleSettings:
         }
     )
     staged: Share = 0.48  # a cut-out object moves through another picture
+    cluttered: Share = 0.0  # of staged targets: the scenery is the busiest of several places, made bolder
+    posed: Share = 0.3  # of staged targets: it is cut from a clip, and has another pose in each frame
     transformed: Share = 0.25  # of staged thermal targets: it had quite another shape in the first frame
     moved_surroundings: Share = 0.6  # of stills: the target is remembered in front of another part of them
     look_alikes: Share = 0.7
@@ -54,6 +57,7 @@ class SampleSettings:
     camouflaged: Share = 0.3  # of staged pairs: the target barely shows in one sensor
     misalignment: Amount = 0.04  # deviation of the thermal image's shift, in target sizes
     scale_jitter: Amount = 0.18  # deviation of the log of the target's size in the test crop
+    misjudged: Share = 0.0  # that deviation is MISJUDGED_JITTER, as after a drift or a loss
     near_centre: Share = 0.4  # the target is in the middle half of the test crop
     as_filmed: bool = (
         False  # no warps, camera flaws or error in the recent box: only brightness and mirroring
@@ -71,6 +75,7 @@ class Recipe:
     thermal_per_batch: Count = 8
     visible_per_batch: Count = 3
     pairs_per_batch: Count = 5
+    first_alone: Share = 0.0  # of batches: the first frame stands for the recent one too, as in `hybrid`
     search_px: Annotated[int, Ge(32), MultipleOf(16)] = (
         128  # smaller than in tracking, for speed; the target is as large in both
     )

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
 
 from pitviper.box import Box
 from pitviper.datasets.coco import Thing
+from pitviper.errors import InputError
 from pitviper.media.crop import crop
 from pitviper.media.frames import Frames, Image
 
+CUT_OUTS = "cut-outs"  # a folder of CATEGORY/OBJECT/POSE.png
 SIDE_PX = 56
 PADDING = 1.25  # a sprite's side over its object's
 
@@ -34,6 +38,21 @@ def cut_outlined(load: Callable[[], Frames], thing: Thing) -> Sprite | None:
     alpha = cv2.GaussianBlur(_cut(mask, thing.box).astype(np.float32) / 255, (0, 0), 0.7)
     # Thin or scattered objects are mostly background.
     return _sprite(frames, thing.box, alpha**2, thing.category) if alpha.mean() > 0.2 else None
+
+
+def read_cut_out(file: Path, category: str) -> Sprite | None:
+    """An object that is already cut out: a colour picture with a transparent background."""
+    try:
+        with PIL.Image.open(file) as picture:
+            pixels = np.asarray(picture.convert("RGBA"))
+    except (OSError, PIL.Image.DecompressionBombError):
+        raise InputError(f"{file}: cannot be decoded as an image") from None
+    pixels = np.pad(pixels, ((1, 1), (1, 1), (0, 0)))
+    box = Box(*cv2.boundingRect((pixels[..., 3] > 127).view(np.uint8)))
+    if not box.size:
+        return None
+    alpha = _cut(pixels[..., 3].astype(np.float32) / 255, box)
+    return _sprite({"visible": np.ascontiguousarray(pixels[..., :3])}, box, alpha**2, category)
 
 
 def cut_warm(load: Callable[[], Frames], box: Box, category: str) -> Sprite | None:

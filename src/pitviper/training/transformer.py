@@ -24,9 +24,11 @@ class Objective(nn.Module):
         self.network, self._recipe = network, recipe
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        first = self.network.remember(batch.first, batch.slots, batch.boxes[0])
-        recent = self.network.remember(batch.recent, batch.slots, batch.boxes[1])
-        prediction = self.network(batch.test, batch.slots, first, recent)
+        memories = [
+            self.network.remember(crops, batch.slots, boxes)
+            for crops, boxes in zip(batch.memories, batch.boxes, strict=False)
+        ]
+        prediction = self.network(batch.test, batch.slots, memories[0], memories[-1])
         with torch.autocast(batch.test.device.type, enabled=False):
             return losses(prediction, batch, self._recipe)
 
