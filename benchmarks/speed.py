@@ -129,8 +129,10 @@ def dbf():
 
 
 def first_line(command):
+    began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        taken = seconds(process.stdout.readline)
+        process.stdout.readline()
+        taken = time.perf_counter() - began
         process.kill()
     return taken
 

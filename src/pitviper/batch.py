@@ -14,10 +14,11 @@ from pitviper.datasets.first_boxes import BOX_COLUMNS, OTHER_COLUMNS, FirstBox
 from pitviper.datasets.tables import Row, read_table
 from pitviper.errors import InputError
 from pitviper.exports.formats import FORMATS, FormatName
+from pitviper.fingerprint import fingerprint
 from pitviper.jobs import run_jobs
 from pitviper.media.frames import SENSORS
 from pitviper.media.pairing import Footage
-from pitviper.models import Model, find_model, fingerprint
+from pitviper.models import Model, find_model
 from pitviper.pipeline import Job, track_footage
 from pitviper.progress import Progress, silent
 from pitviper.storage import read_record, replacing
@@ -130,7 +131,7 @@ def _recorded(record: Path) -> object:
 
 
 def _track(
-    video: Video, job: Job, new_tracker: Callable[..., MultiTracker], record: Path, inputs: str
+    video: Video, job: Job, new_tracker: Callable[[], MultiTracker], record: Path, inputs: str
 ) -> None:
     def note(done_from: str | None) -> None:
         with replacing(record) as scratch:

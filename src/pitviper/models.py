@@ -1,6 +1,5 @@
 """The named trackers. Each is a configuration of the same parts."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,7 +19,7 @@ from pitviper.observers.observer import Observer
 from pitviper.observers.transformer import MemorySettings, SearchSettings, TransformerObserver
 from pitviper.runtime.network import Engine, Network
 from pitviper.runtime.onnx_engine import OnnxEngine
-from pitviper.runtime.weights import PARAMETERS, SEARCH_GRAPH, SHIPPED, WeightRecord, transformer_settings
+from pitviper.runtime.weights import SHIPPED, WeightRecord, transformer_settings
 
 MAX_THREADS = 256
 
@@ -142,12 +141,3 @@ def _engine(folder: Path, threads: int, device: str) -> Engine:
     with naming_extras():
         from pitviper.networks.torch_engine import TorchEngine
     return TorchEngine(folder, device)
-
-
-def fingerprint(model: Model, weights: Path | str | None) -> str:
-    """Changes when the settings or the weights do."""
-    folder = weights_folder(weights)
-    digest = hashlib.sha256(f"{model} {WeightRecord.read(folder).network}".encode())
-    for file in folder / PARAMETERS, folder / SEARCH_GRAPH:
-        digest.update(file.read_bytes() if file.exists() else b"")
-    return f"{model.name}-{digest.hexdigest()[:12]}"

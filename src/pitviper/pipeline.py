@@ -56,7 +56,7 @@ class _Step(NamedTuple):
 def track_footage(
     footage: Footage,
     job: Job,
-    new_tracker: Callable[..., MultiTracker] = MultiTracker,
+    new_tracker: Callable[[], MultiTracker] = MultiTracker,
     progress: Progress = silent,
 ) -> Tally:
     """Follow each box, writing as it goes. After a fault or Ctrl-C the outputs hold all that came before."""
@@ -69,7 +69,6 @@ def track_footage(
     decoded = ((m.number, m.time_s, m.frames()) for m in footage.moments(min(due), job.stop))
     with ExitStack() as stack:
         moments = stack.enter_context(read_ahead(decoded)) if job.overlapped and not footage.live else decoded
-        new_tracker()  # loads the network while the first frames decode
         # A camera cannot be open twice, so a live one is not read until it has been aligned.
         head = [] if footage.live else list(islice(moments, 1))
         alignment = find_alignment(footage, job.align, job.start, head[0][2] if head else None)
@@ -77,7 +76,9 @@ def track_footage(
             due = {
                 n: {i: replace(e, box=alignment.to_visible(e.box)) for i, e in due[n].items()} for n in due
             }
-        steps = _follow(chain(head, moments), due, new_tracker(alignment=alignment))
+        tracker = new_tracker()
+        tracker.alignment = alignment
+        steps = _follow(chain(head, moments), due, tracker)
         return _write(steps, footage, job, labels, alignment, progress)
 
 

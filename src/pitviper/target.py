@@ -10,7 +10,7 @@ from pitviper.media.tone import Contrast
 from pitviper.media.view import View
 from pitviper.models import Model
 from pitviper.observers.finder import Finder
-from pitviper.observers.observer import Observer
+from pitviper.observers.observer import Observer, Reach
 
 LOOK_BACK_EVERY = 4  # frames
 
@@ -34,9 +34,9 @@ class Target:
         if view.frames:
             if elsewhere := self._other_place(expected):
                 self._answers.append(self._observer.observe(view, elsewhere, "spot"))
-            self._answers.append(
-                self._observer.observe(view, expected, "near" if self.filter.certain else "wide")
-            )
+            # Never both a second place and a wide look, so that no frame costs much more than the rest.
+            reach: Reach = "near" if elsewhere or self.filter.certain else "wide"
+            self._answers.append(self._observer.observe(view, expected, reach))
 
     def _other_place(self, expected: Box) -> Box | None:
         """One more place a frame, while the target is in doubt or may have been mistaken for another."""

@@ -35,9 +35,13 @@ class _Loop:
         """`weights` is a folder that `pitviper train` wrote. `threads` is the cores for the network."""
         self._model = find_model(model, weights, prior, extractor)
         self._new_observer = observer_maker(self._model, weights, threads, device)
-        self._alignment = Alignment.load(alignment) if isinstance(alignment, Path | str) else alignment
+        self.alignment = Alignment.load(alignment) if isinstance(alignment, Path | str) else alignment
         self._targets: dict[int, Target] = {}
         self._first: View | None = None
+
+    def clear(self) -> None:
+        """Forget every target and camera, but keep the network loaded."""
+        self._targets, self._first = {}, None
 
     def _add(
         self,
@@ -50,7 +54,7 @@ class _Loop:
         view = (
             self._first.next(visible, thermal)
             if self._first
-            else View.first(visible, thermal, self._alignment)
+            else View.first(visible, thermal, self.alignment)
         )
         if not view.frames:
             raise InputError("a new target needs a frame from a camera that the first target had")
@@ -86,7 +90,7 @@ class Tracker(_Loop):
         timestamp: float | None = None,
     ) -> Result:
         """Start on the object in `box`: x, y, w, h in the visible frame's pixels, or else the thermal's."""
-        self._targets, self._first = {}, None
+        self.clear()
         return self._add(1, box, visible, thermal, timestamp)
 
     def update(

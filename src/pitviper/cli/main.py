@@ -52,6 +52,7 @@ def app() -> None:
     pitviper track --thermal ir.mp4 --box 200,100,20,45
     """
     cv2.setNumThreads(1)  # crops are too small to gain from more
+    sys.setswitchinterval(0.0005)  # loading and decoding threads need the interpreter often, but briefly
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     log = logging.getLogger("pitviper")
     log.handlers, log.level = [logging.StreamHandler()], logging.INFO

@@ -1,19 +1,23 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from pitviper.exports.formats import FORMATS
 from pitviper.media.frames import SENSORS
 from pitviper.media.halves import Side
-from pitviper.media.pairing import Footage
 from pitviper.models import MODELS, find_model
 from pitviper.tracker import MultiTracker
 
+if TYPE_CHECKING:
+    from pitviper.media.pairing import Footage
+
+OpenFootage = Callable[[], "Footage"]
 Command = Callable[..., None]
 PATH, FROM_0, FROM_1 = click.Path(path_type=Path), click.IntRange(0), click.IntRange(1)
 SENSOR, FORMAT = click.Choice(SENSORS), click.Choice(list(FORMATS))
@@ -46,7 +50,7 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 
 
 def footage(command: Command) -> Command:
-    """The options that name streams. The command gets them opened, as `footage`."""
+    """The options that name streams. The command gets `open_footage`."""
 
     @together(
         option(
@@ -69,21 +73,28 @@ def footage(command: Command) -> Command:
         option("--visible-fps", type=float, show_default="as recorded"),
     )
     @wraps(command)
-    def opened(**given: Any) -> None:
+    def named(**given: Any) -> None:
         names = "thermal", "visible", "both", "thermal_side", "thermal_delay_s", "thermal_fps", "visible_fps"
-        command(footage=Footage.open(*map(given.pop, names)), **given)
+        command(open_footage=partial(_open_footage, *map(given.pop, names)), **given)
 
-    return opened
+    return named
+
+
+def _open_footage(*settings: Any) -> "Footage":
+    from pitviper.media.pairing import Footage  # PyAV is imported only now, while the network loads
+
+    return Footage.open(*settings)
 
 
 def tracker(command: Command) -> Command:
-    """The options that choose a tracker. The command gets `new_tracker`, which makes a `MultiTracker`."""
+    """The options that choose a tracker. The command gets `get_tracker`, which waits for it to load."""
 
     @together(model, weights, threads, device, prior, extractor)
     @wraps(command)
     def chosen(**given: Any) -> None:
         found = find_model(given.pop("model"), given["weights"], given.pop("prior"), given.pop("extractor"))
         settings = {name: given.pop(name) for name in ("weights", "threads", "device")}
-        command(new_tracker=partial(MultiTracker, found, **settings), **given)
+        with ThreadPoolExecutor(1) as pool:
+            command(get_tracker=pool.submit(MultiTracker, found, **settings).result, **given)
 
     return chosen

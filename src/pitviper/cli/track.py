@@ -10,7 +10,6 @@ import click
 import cv2
 import numpy as np
 
-from pitviper.aligning import find_alignment, paired_frames
 from pitviper.box import Box, overlap
 from pitviper.cli import options
 from pitviper.cli.console import progress_bar, say
@@ -20,10 +19,7 @@ from pitviper.errors import InputError
 from pitviper.exports.formats import FORMATS, FormatName, format_of
 from pitviper.filter.result import State
 from pitviper.media.frames import Sensor
-from pitviper.media.pairing import Footage
-from pitviper.media.registration import overlay
 from pitviper.models import DEFAULT_MODEL
-from pitviper.pipeline import Job, track_footage
 from pitviper.storage import check_outputs
 from pitviper.tracker import MultiTracker
 
@@ -43,8 +39,8 @@ from pitviper.tracker import MultiTracker
 )
 @options.tracker
 def track(
-    footage: Footage,
-    new_tracker: Callable[..., MultiTracker],
+    open_footage: options.OpenFootage,
+    get_tracker: Callable[[], MultiTracker],
     box: tuple[str, ...],
     boxes: Path | None,
     out: Path | None,
@@ -63,6 +59,9 @@ def track(
     pitviper track --thermal flight.seq --boxes boxes.csv --format cvat
     pitviper track --thermal y16:0 --box 300,240,40,40 --out -
     """
+    from pitviper.pipeline import Job, track_footage
+
+    footage = open_footage()
     if not box and not boxes:
         raise InputError(
             "give the object's place with --box x,y,w,h, or draw it: run `pitviper view` on this footage"
@@ -85,7 +84,7 @@ def track(
     )
     began = time.perf_counter()
     with progress_bar("Tracking", shown=not streaming) as progress:
-        tally = track_footage(footage, job, new_tracker, progress)
+        tally = track_footage(footage, job, get_tracker, progress)
     shares = ", ".join(f"{tally.states[state] / tally.states.total():.0%} {state}" for state in State)
     rate = tally.frames / (time.perf_counter() - began)
     say(f"{tally.frames} frames at {rate:.0f} a second: {shares}.")
@@ -130,13 +129,17 @@ def demo(out: Path, model: str) -> None:
 )
 @option("--start", type=FROM_0, default=0, help="The frame to look from.")
 @option("--out", type=PATH, default="alignment.json", help="A PNG to check it by goes beside it.")
-def align(footage: Footage, points: Path | None, start: int, out: Path) -> None:
+def align(open_footage: options.OpenFootage, points: Path | None, start: int, out: Path) -> None:
     """Line up two cameras once, for use with --align.
 
     \b
     pitviper align --thermal ir.mp4 --visible rgb.mp4 --out rig.json
     pitviper align --thermal ir.mp4 --visible rgb.mp4 --points points.csv --out rig.json
     """
+    from pitviper.aligning import find_alignment, paired_frames
+    from pitviper.media.registration import overlay
+
+    footage = open_footage()
     if out.suffix.lower() != ".json":
         raise InputError(f"{out}: an alignment's name must end in .json")
     alignment, picture = find_alignment(footage, points or "auto", start), out.with_suffix(".png")

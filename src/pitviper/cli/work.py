@@ -10,7 +10,6 @@ from pitviper.cli.console import progress_bar, say
 from pitviper.cli.options import FORMAT, PATH, option
 from pitviper.errors import InputError
 from pitviper.exports.formats import FormatName
-from pitviper.media.pairing import Footage
 from pitviper.tracker import MultiTracker, Tracker
 
 
@@ -24,8 +23,8 @@ from pitviper.tracker import MultiTracker, Tracker
 @option("--browser/--no-browser", default=True, help="Open the page.")
 @options.tracker
 def view(
-    footage: Footage,
-    new_tracker: Callable[..., MultiTracker],
+    open_footage: options.OpenFootage,
+    get_tracker: Callable[[], MultiTracker],
     align: str | None,
     work: Path | None,
     port: int,
@@ -41,7 +40,7 @@ def view(
 
     from pitviper.web.server import serving
 
-    with serving(footage, work, new_tracker, align, port) as (server, saved_in):
+    with serving(open_footage(), work, get_tracker, align, port) as (server, saved_in):
         address = f"http://127.0.0.1:{server.port}/"
         print(
             f"Open {address}\nYour work is saved in {saved_in} as you go. Ctrl-C stops the page.", flush=True

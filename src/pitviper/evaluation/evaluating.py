@@ -13,9 +13,10 @@ from pitviper.evaluation.running import Clip, check_all_footage, follow
 from pitviper.evaluation.scores import Scores
 from pitviper.evaluation.scoring import Benchmark
 from pitviper.evaluation.starts import Run, runs_of
+from pitviper.fingerprint import fingerprint
 from pitviper.jobs import run_jobs
 from pitviper.media.frames import Sensor
-from pitviper.models import Model, find_model, fingerprint
+from pitviper.models import Model, find_model
 from pitviper.progress import Progress, silent
 from pitviper.storage import replacing
 from pitviper.tracker import Tracker

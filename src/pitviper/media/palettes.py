@@ -34,11 +34,12 @@ class Palette:
         if frame.ndim == 2 or frame.dtype != np.uint8:
             return cls()
         sample = cv2.resize(frame, (SAMPLES, SAMPLES), interpolation=cv2.INTER_NEAREST)
-        if np.ptp(sample, axis=(0, 1)).max() < COLOURED_ABOVE:
+        channels = sample.reshape(-1, 3).T.copy()  # NumPy is slow along a last axis of three
+        if np.ptp(channels, axis=1).max() < COLOURED_ABOVE:
             return None
-        colours = sample.reshape(-1, 3).astype(np.float32)
-        if np.mean(np.ptp(colours, axis=1) > COLOURED_ABOVE) < 0.2:
+        if np.mean(np.ptp(channels, axis=0) > COLOURED_ABOVE) < 0.2:
             return cls()
+        colours = channels.T.astype(np.float32)
         curve = min(map(_known_curve, KNOWN), key=lambda each: _error(colours, each))
         if _error(colours, curve) > MAX_KNOWN_ERROR:
             curve = _traced_curve(colours)

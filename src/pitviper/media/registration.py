@@ -4,6 +4,7 @@ Heat and light agree on little but where edges are and which way they run, so th
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -103,7 +104,8 @@ def _edges(image: Image) -> Image:
     dx, dy = (cv2.Sobel(smooth, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
     power = dx * dx + dy * dy
     # Every clear edge counts alike, and noise for little.
-    doubled = np.dstack([dx * dx - dy * dy, 2 * dx * dy]) / (power + 0.5 * power.mean() + 30)[..., None]
+    weight = 1 / (power + 0.5 * power.mean() + 30)
+    doubled = cv2.merge([(dx * dx - dy * dy) * weight, 2 * dx * dy * weight])
     # A whole region of parallel lines would match anywhere.
     return np.asarray(doubled - cv2.blur(doubled, (15, 15)), np.float32)
 
@@ -111,14 +113,18 @@ def _edges(image: Image) -> Image:
 def _coarse(pairs: Sequence[_Pair]) -> tuple[Floats, float]:
     """The best zoom and shift from visible to thermal, and its correlation."""
     best, matrix = -np.inf, np.eye(3)
+
+    @lru_cache(maxsize=4)  # the narrower view is as wide at every zoom
+    def edges(sensor: int, width: int) -> list[Image]:
+        return [_edges(_resized(pair[sensor], width)) for pair in pairs[::3]]
+
     for zoom in ZOOMS:
         width = COARSE_PX / min(zoom, 1)
-        resized = [_Pair(_resized(p.visible, width), _resized(p.thermal, width * zoom)) for p in pairs[::3]]
-        (vh, vw), (th, tw) = (image.shape for image in resized[0])
+        resized = list(map(_Pair, edges(0, round(width)), edges(1, round(width * zoom))))
+        (vw, vh), (tw, th) = map(size_of, resized[0])
         pad_x, pad_y = (max(t - v, 0) + round(MAX_SHIFT * min(t, v)) for t, v in ((tw, vw), (th, vh)))
         fit = np.zeros(1, np.float32)
-        for pair in resized:
-            scene, pattern = map(_edges, pair)
+        for scene, pattern in resized:
             padded = cv2.copyMakeBorder(scene, pad_y, pad_y, pad_x, pad_x, cv2.BORDER_CONSTANT)
             shared = min(scene.size, pattern.size) * scene.std() * pattern.std() + 1e-6
             fit = fit + cv2.matchTemplate(padded, pattern, cv2.TM_CCORR) / shared / len(resized)

@@ -18,6 +18,7 @@ from pitviper.media.source import DEFAULT_FPS, Shot, Source
 
 # The decoder itself refuses a frame that is too large, with room for the padding that it adds.
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS + 2**21)}
+SLOW_PIXELS, DECODER_THREADS = 10**6, 2  # a larger frame takes longer to decode than to track
 KEPT_PIXELS = 2**27  # of decoded frames, for stepping backward
 
 
@@ -35,7 +36,7 @@ class VideoFile(Source):
     def __init__(self, path: Path) -> None:
         self.path, self.files = path, [path]
         try:
-            with self.open() as container:
+            with self._open(skip_frame="all") as container:  # its size and rate need no decoding
                 streams = container.streams.video
                 # FFmpeg would play a text file as a video of its letters.
                 if not streams or container.format.name == "tty" or not streams[0].codec_context:
@@ -49,8 +50,15 @@ class VideoFile(Source):
                 "format, export it as 16-bit TIFF or MP4 from their software"
             ) from None
 
+    def _open(self, **options: str) -> InputContainer:
+        return open_container(str(self.path.absolute()), {"protocol_whitelist": "file", **options})
+
     def open(self) -> InputContainer:
-        return open_container(str(self.path.absolute()), {"protocol_whitelist": "file"})
+        container = self._open()
+        stream = container.streams.video[0]
+        if stream.width * stream.height > SLOW_PIXELS:
+            stream.thread_type, stream.codec_context.thread_count = "AUTO", DECODER_THREADS
+        return container
 
     def shots(self) -> Iterator[Shot]:
         count, first_s, reached_s = 0, None, 0.0

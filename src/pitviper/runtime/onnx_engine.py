@@ -1,6 +1,7 @@
 """The graphs, run on the CPU by ONNX Runtime."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,11 +12,15 @@ from pitviper.errors import InputError
 from pitviper.media.frames import Image
 from pitviper.runtime.weights import MEMORY_GRAPH, SEARCH_GRAPH, graph_path
 
+GRAPHS = SEARCH_GRAPH, MEMORY_GRAPH
+
 
 class OnnxEngine:
     def __init__(self, folder: Path, threads: int) -> None:
-        paths = {graph: graph_path(folder, graph) for graph in (MEMORY_GRAPH, SEARCH_GRAPH)}
-        self._sessions = {graph: _session(p, p.stat().st_mtime_ns, threads) for graph, p in paths.items()}
+        paths = [graph_path(folder, graph) for graph in GRAPHS]
+        with ThreadPoolExecutor() as pool:
+            sessions = pool.map(lambda path: _session(path, path.stat().st_mtime_ns, threads), paths)
+        self._sessions = dict(zip(GRAPHS, sessions, strict=True))
         self.flexible = isinstance(self._sessions[SEARCH_GRAPH].get_inputs()[0].shape[1], str)
 
     def run(self, graph: str, inputs: Mapping[str, Image]) -> list[Floats]:

@@ -1,7 +1,7 @@
 """Tracking in the background, around the user's keyframes."""
 
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from itertools import count
 
 from pitviper.errors import InputError, one_line
@@ -15,8 +15,8 @@ LIVE_STRIDE, LIVE_LAG = 3, 6  # a run this many frames behind a live source look
 class Runner:
     """A run goes on to the end of the footage, or to a keyframe or absence beyond which the work is done."""
 
-    def __init__(self, reel: Reel, work: Work, new_tracker: Callable[[], MultiTracker]) -> None:
-        self._reel, self._work, self._new_tracker = reel, work, new_tracker
+    def __init__(self, reel: Reel, work: Work, tracker: MultiTracker) -> None:
+        self._reel, self._work, self._tracker = reel, work, tracker
         self._thread, self._stopping = threading.Thread(), threading.Event()
         self.frame: int | None = None  # the last that a run reached
         self.problem = ""
@@ -49,7 +49,8 @@ class Runner:
             self.problem = one_line(error)
 
     def _track(self, marks: dict[int, Mark], start: int, step: int) -> None:
-        reel, work, tracker = self._reel, self._work, self._new_tracker()
+        reel, work, tracker = self._reel, self._work, self._tracker
+        tracker.clear()
         self._add(tracker, marks, start)
         following, recorded = set(marks), False
         for number in count(start + step, step):

@@ -7,7 +7,6 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
 from pathlib import Path
 
 from werkzeug.serving import BaseWSGIServer, make_server
@@ -30,12 +29,12 @@ SAMPLED_BYTES = 2**20
 def serving(
     footage: Footage,
     work_file: Path | None = None,
-    new_tracker: Callable[..., MultiTracker] = MultiTracker,
+    new_tracker: Callable[[], MultiTracker] = MultiTracker,
     align: str | None = None,
     port: int = 0,
 ) -> Iterator[tuple[BaseWSGIServer, Path]]:
     """A server that is ready for `serve_forever`, and the file that it saves to."""
-    new_tracker()  # bad settings should fail here, not in the page
+    tracker = new_tracker()
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     with ExitStack() as stack:
         try:
@@ -49,7 +48,8 @@ def serving(
         work_file = work_file or Path(f"{_short_name(footage)}-{identity[:8]}.pitviper")
         check_outputs([work_file], footage.files)
         work = stack.enter_context(closing(Work(work_file, identity)))
-        runner = Runner(reel, work, partial(new_tracker, alignment=alignment))
+        tracker.alignment = alignment
+        runner = Runner(reel, work, tracker)
         stack.callback(runner.stop)
         app = create_app(footage, reel, work, runner, alignment)
         server = make_server(HOST, listener.getsockname()[1], app, threaded=True, fd=listener.fileno())
