@@ -29,6 +29,8 @@ class Target:
     def search(self, view: View, camera_shift: Floats | float, elapsed_frames: float) -> None:
         """Move the prior on, and ask the observer about the places where the target may be."""
         expected = self.filter.predict(camera_shift, elapsed_frames)
+        if self._finder:
+            self._finder.pan(camera_shift)
         self._view = view = view.of(expected, self._contrast)
         self._answers: list[Callable[[], Candidates]] = []
         if view.frames:
@@ -49,7 +51,12 @@ class Target:
     def weigh(self, everyone: Sequence[BayesFilter]) -> None:
         """Collect the candidates, and discount those that belong to other targets."""
         rivals = crowding.rivals(self.filter, everyone)
-        candidates = Candidates.joined([answer() for answer in self._answers])
+        answers = [answer() for answer in self._answers]
+        if self._finder and len(answers) > 1:
+            elsewhere, here = (each.likelihoods.max() for each in answers)
+            if elsewhere < max(here, self.filter.belief.fair_likelihood):
+                self._finder.dismiss()
+        candidates = Candidates.joined(answers)
         self._candidates = crowding.unclaimed(candidates, self.filter, rivals)
         self._merging = crowding.merging(self.filter, rivals)
 

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from pitviper.box import Floats
 from pitviper.filter.result import State
 
 FIRST_USUAL = 0.75
@@ -17,6 +20,9 @@ class BeliefSettings:
     tracking_from: float = 0.45  # likelihood
     weak_share: float = 0.75  # a frame below this adds to the doubt
     firm_share: float = 0.88  # a frame above this halves it
+    fair_share: float = 0.6  # a match above this gets the next credit, after the frames of doubt after that
+    fair_credit: float = 0.8
+    patience_frames: float = 10.0
     tolerated_frames: float = 4.0  # of doubt, before the state says so and the whole frame is searched
     usual_rate: float = 0.03  # how fast the usual likelihood follows the present one
     first_usual_frames: float = 4.0  # the weight of FIRST_USUAL against the first sightings
@@ -36,9 +42,14 @@ class Belief:
         return self.doubt_frames > self._settings.tolerated_frames
 
     @property
-    def firm_likelihood(self) -> float:
-        """What a candidate needs to be taken for the target on its looks alone."""
-        return self._settings.firm_share * self._usual
+    def fair_likelihood(self) -> float:
+        return self._settings.fair_share * self._usual
+
+    def credit(self, likelihoods: Floats) -> Floats:
+        """How far candidates may be taken for the target on their looks alone. A long loss lowers the bar."""
+        settings = self._settings
+        fair = (likelihoods >= self.fair_likelihood) & (self.doubt_frames >= settings.patience_frames)
+        return np.where(likelihoods >= settings.firm_share * self._usual, 1.0, settings.fair_credit * fair)
 
     def accepts(self, evidence: float) -> bool:
         return evidence >= self._settings.lost_below + self._settings.refind_margin * self.doubtful
@@ -49,7 +60,7 @@ class Belief:
 
     def see(self, likelihood: float) -> State:
         settings = self._settings
-        if likelihood >= self.firm_likelihood:
+        if likelihood >= settings.firm_share * self._usual:
             self.doubt_frames /= 2
         elif likelihood >= settings.weak_share * self._usual:
             self.doubt_frames *= 0.95

@@ -1,19 +1,45 @@
 """Suggesting where in the whole frame a lost target may be, for the other observers to judge."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from pitviper.box import Box
+from pitviper.box import Box, Floats
 from pitviper.filter.result import Result, State
-from pitviper.media.frames import Frames, Image, to_grey
+from pitviper.media.frames import Image, Sensor, to_grey
 from pitviper.media.view import View
 
 TARGET_PX = 8  # the target's size in the coarse pictures that are matched
-PATCH_PX = 14
-RANKS_TRIED = 0, 1, 0, 2, 0, 3, 1  # in turn, so that one false match cannot hide the target
+PATCH_PX = 19
+FOCUS = 0.45  # the deviation of the weights on a patch, over the target's sides
+DISMISSED_KEPT = 40
+BETTER_BY = 0.08  # the rise in its match at which a dismissed place is suggested again
 REMEMBER_ABOVE, REMEMBER_EVERY = 0.7, 4
+
+
+class _Patch(NamedTuple):
+    """The target in little. Its surroundings count for less, as they will be others when it is found."""
+
+    pixels: Image
+    across: Image
+    down: Image
+
+    @classmethod
+    def of(cls, crop: Image, box: Box) -> "_Patch":
+        pixels = cv2.resize(to_grey(crop), (PATCH_PX,) * 2, interpolation=cv2.INTER_AREA)
+        deviations = (FOCUS * TARGET_PX * side / box.size for side in box[2:])
+        across, down = (cv2.getGaussianKernel(PATCH_PX, each, cv2.CV_32F) for each in deviations)
+        return cls(pixels, across, down)
+
+    def match(self, image: Image) -> Image:
+        """Weighted correlation, damped where the picture's contrast is far from the patch's."""
+        pixels, weights = to_grey(image).astype(np.float32), self.down @ self.across.T
+        pattern = self.pixels - np.vdot(weights, self.pixels)
+        mean, square = (cv2.sepFilter2D(each, -1, self.across, self.down) for each in (pixels, pixels**2))
+        covariance = cv2.filter2D(pixels, -1, weights * pattern)
+        return np.asarray(2 * covariance / (square - mean**2 + np.vdot(weights, pattern**2) + 1))
 
 
 class Finder:
@@ -24,53 +50,49 @@ class Finder:
         self._window_sizes = window_sizes
         self._first = self._recent = _patches(view, box)
         self._calls = self._sightings = 0
+        self._dismissed: Floats = np.zeros((0, 3))  # x, y, and how well it matched
+        self._suggested = self._dismissed
+
+    def pan(self, camera_shift: Floats | float) -> None:
+        self._dismissed[:, :2] += camera_shift
 
     def learn(self, view: View, result: Result) -> None:
         if result.state == State.TRACKING and result.confidence > REMEMBER_ABOVE:
-            self._calls, self._sightings = 0, self._sightings + 1
+            self._calls, self._sightings, self._dismissed = 0, self._sightings + 1, self._dismissed[:0]
             if self._sightings % REMEMBER_EVERY == 0:
                 self._recent = {**self._recent, **_patches(view, result.box)}
 
-    def suggest(self, view: View, expected: Box) -> Box:
+    def suggest(self, view: View, expected: Box) -> Box | None:
         """A box of the expected size, away from the expected place, which is searched anyway."""
         pixel = expected.size / TARGET_PX
         window, visit = _window(view.size, expected, expected.size * self._window_sizes, self._calls)
         self._calls += 1
-        side_px = max(round(window.w / pixel), PATCH_PX)
         patches = (self._recent, self._first)[visit % 3 == 2]
-        pictures = view.crops(window, side_px)
+        pictures = view.crops(window, max(round(window.w / pixel), PATCH_PX))
+        right, bottom = np.ceil(np.subtract(view.size, window[:2]) / pixel).astype(int).clip(1)
         if not (
-            fits := [_match(to_grey(image), patches[s]) for s, image in pictures.items() if s in patches]
+            fits := [patches[s].match(each[:bottom, :right]) for s, each in pictures.items() if s in patches]
         ):
-            return expected
-        fit = np.sum(fits, 0)
-        origin = np.array(window[:2]) + PATCH_PX / 2 * pixel
-        right, bottom = np.ceil((view.size - origin) / pixel).astype(int).clip(1)
-        fit = np.ascontiguousarray(fit[:bottom, :right])
-        place = (expected.centre - origin) / pixel
-        for _ in range(1 + RANKS_TRIED[visit % len(RANKS_TRIED)]):
-            cv2.circle(fit, (round(place[0]), round(place[1])), TARGET_PX, -math.inf, cv2.FILLED)
-            place = np.array(cv2.minMaxLoc(fit)[3])
-        x, y = origin + place * pixel
+            return None
+        fit = np.mean(fits, 0)
+        to_beat = np.full_like(fit, -math.inf)
+        for x, y, matched in [*self._dismissed.tolist(), (*expected.centre, math.inf)]:
+            place = int((x - window.x) / pixel), int((y - window.y) / pixel)
+            cv2.circle(to_beat, place, TARGET_PX, matched + BETTER_BY, cv2.FILLED)
+        _, best, _, peak = cv2.minMaxLoc(np.where(fit > to_beat, fit, -1))
+        x, y = window[:2] + np.add(peak, 0.5) * pixel
+        self._suggested = np.array([[x, y, best]])
         return Box.around(x, y, expected.w, expected.h)
 
+    def dismiss(self) -> None:
+        """The last suggestion was not the target, so later ones go to other places."""
+        self._dismissed = np.vstack([self._dismissed, self._suggested])[-DISMISSED_KEPT:]
+        self._suggested = self._suggested[:0]
 
-def _patches(view: View, box: Box) -> Frames:
+
+def _patches(view: View, box: Box) -> dict[Sensor, _Patch]:
     crops = view.crops(box.square(PATCH_PX / TARGET_PX), 2 * PATCH_PX)
-    return {
-        s: cv2.resize(to_grey(image), (PATCH_PX,) * 2, interpolation=cv2.INTER_AREA)
-        for s, image in crops.items()
-    }
-
-
-def _match(image: Image, patch: Image) -> Image:
-    """Normalised correlation, damped where the picture has far less contrast than the patch."""
-    pixels, pattern = image.astype(np.float32), patch - np.float32(patch.mean())
-    inner = np.s_[PATCH_PX // 2 : 1 - PATCH_PX // 2, PATCH_PX // 2 : 1 - PATCH_PX // 2]
-    size = PATCH_PX, PATCH_PX
-    variance = (cv2.sqrBoxFilter(pixels, -1, size) - cv2.boxFilter(pixels, -1, size) ** 2)[inner]
-    covariance = cv2.matchTemplate(pixels, pattern, cv2.TM_CCORR) / pattern.size
-    return np.asarray(2 * covariance / (variance + pattern.var() + 1))
+    return {sensor: _Patch.of(crop, box) for sensor, crop in crops.items()}
 
 
 def _window(frame_size: tuple[int, int], expected: Box, side: float, call: int) -> tuple[Box, int]:

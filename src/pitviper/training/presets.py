@@ -70,7 +70,14 @@ PRESETS: dict[str, AnyRecipe] = {
     "transformer": Recipe(),
     "second-stage": Recipe(
         samples=SampleSettings(
-            staged=0.55, cluttered=0.55, occluded=0.42, absent=0.1, misjudged=0.15, scale_jitter=0.16
+            staged=0.55,
+            cluttered=0.55,
+            sloppy=0.4,
+            loose_box=0.3,
+            occluded=0.42,
+            absent=0.1,
+            misjudged=0.15,
+            scale_jitter=0.16,
         ),
         steps=40_000,
         seed=1,

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from pitviper.box import Box, overlap
+from pitviper.box import Box, Floats, overlap
 from pitviper.media.frames import SENSORS, Sensor
 from pitviper.networks.settings import NetworkSettings
 from pitviper.training import looks
@@ -21,6 +21,7 @@ from pitviper.training.sprites import Sprite
 T = TypeVar("T")
 HIDDEN_COVER = 0.85  # a target more covered than this counts as absent
 MAX_REMEMBERED_COVER = 0.65
+SLIP, LOOSE_SLIP = 0.06, 0.13
 REAL_HEAT = 0.4  # the share of staged targets that are chosen from those that a thermal camera saw
 
 
@@ -49,7 +50,11 @@ class Sampler:
         views: Sequence[int] = (FIRST, RECENT, TEST),
     ) -> list[Shot]:
         settings = self._settings
-        scene, look_alikes = self._cast(rng, sensors)
+        looseness = rng.exponential(0.5) * (rng.random() < settings.loose_box)
+        scene, look_alikes = self._cast(rng, sensors, looseness)
+        # A hand's error, as a share of the box. Loose boxes are mostly around tiny targets, where it is more.
+        share, slip = (2 * settings.sloppy, LOOSE_SLIP) if looseness else (settings.sloppy, SLIP)
+        slip *= rng.random() < share
         cameras = {
             sensor: looks.exposure(rng) if settings.as_filmed else looks.camera(rng, sensor, blinded=False)
             for sensor in sensors
@@ -59,7 +64,7 @@ class Sampler:
         misalignment = rng.normal(0, settings.misalignment * self._network.target_px, 2)
         shots = []
         for view in views:
-            place = self._place(rng, view, search_px)
+            place = self._place(rng, view, search_px, slip)
             canvas, box, cover = self._paint(rng, scene, look_alikes, place)
             if view == blind_from:
                 blinded = _pick(rng, [sensors[0], *sensors])  # the visible one, more often
@@ -67,22 +72,24 @@ class Sampler:
             if paired and settings.misalignment:
                 centre = (place.side_px - 1) / 2 + misalignment + rng.normal(0, 0.7, 2)
                 canvas["thermal"] = cv2.getRectSubPix(canvas["thermal"], (place.side_px,) * 2, tuple(centre))
-            if view == RECENT and not settings.as_filmed:  # the tracker believes that its estimate is right
+            # The tracker believes that the boxes of its memories are right.
+            if squeeze := (slip, 0 if settings.as_filmed else 0.1, 0)[view]:
                 sides = np.multiply(box[2:], self._network.target_px / box.size)
                 box = Box.around(
                     place.side_px / 2,
                     place.side_px / 2,
-                    *sides * np.exp(rng.normal(0, 0.1) * np.array([1, -1])),
+                    *sides * np.exp(rng.normal(0, squeeze) * np.array([1, -1])),
                 )
             crops = {sensor: cameras[sensor](image) for sensor, image in canvas.items()}
             shots.append(Shot(crops, box, not place.absent and cover < HIDDEN_COVER))
         return shots
 
-    def _cast(self, rng: Generator, sensors: tuple[Sensor, ...]) -> tuple[Scene, list[Actor]]:
+    def _cast(
+        self, rng: Generator, sensors: tuple[Sensor, ...], looseness: float
+    ) -> tuple[Scene, list[Actor]]:
         """A scene with its target, and the look-alikes that wander through it."""
         corpus, settings = self._corpus.part(rng), self._settings
         heat = rng.uniform(110, 250) if rng.random() < 0.85 else rng.uniform(10, 110)
-        margin = 1 + rng.exponential(0.5) * rng.uniform(0.6, 1.4, 2) * (rng.random() < settings.loose_box)
         scene: Scene
         if self._corpus.sprites and rng.random() < settings.staged:
             sprites, look = self._poses(rng, sensors), rng.integers(2**63)
@@ -93,14 +100,14 @@ class Sampler:
             backdrop = _pick(
                 rng, corpus.backdrops[_pick_kind(rng, corpus.backdrops, settings.backdrop_mix, sensors)]
             )
-            scene = StagedScene(rng, backdrop(), actors, margin, settings)
+            scene = StagedScene(rng, backdrop(), actors, _margin(rng, looseness, aspect), settings)
         else:
             scenes = corpus.tracks[_pick_kind(rng, corpus.tracks, settings.mix, sensors)]
             # The larger of two scenes, so that crowded ones count for more without swamping the rest.
             track = _pick(rng, max(_pick(rng, scenes), _pick(rng, scenes), key=len))
             kin = self._kin.get(track.category or "person") or self._corpus.sprites
             aspect, crowded = track.boxes[0, 2] / track.boxes[0, 3], settings.look_alikes / 2
-            scene = FilmedScene(rng, track, sensors, margin, settings)
+            scene = FilmedScene(rng, track, sensors, _margin(rng, looseness, aspect), settings)
         count = rng.integers(1, 4) if kin and rng.random() < crowded else 0
         return scene, [
             Actor.cast(rng, _of_like_shape(rng, kin, aspect), sensors, heat + rng.normal(0, 25))
@@ -116,13 +123,13 @@ class Sampler:
         real_heat = self._filmed_by[sensors] if rng.random() < REAL_HEAT else []
         return [_pick(rng, real_heat or self._filmed_by["visible",] or self._corpus.sprites)] * 3
 
-    def _place(self, rng: Generator, view: int, search_px: int) -> Placement:
+    def _place(self, rng: Generator, view: int, search_px: int, slip: float) -> Placement:
         target_px, memory_px = self._network.target_px, self._network.memory_px
-        if view == FIRST or (view == RECENT and self._settings.as_filmed):
-            return Placement(view, memory_px, np.full(2, memory_px / 2), target_px)
-        if view == RECENT:
-            drifts = (0.7, 0.15), (0.3, 0.4)  # deviations of the centre in sizes, and of the log of the size
-            error, misfit = _pick(rng, drifts) if rng.random() < self._settings.drifted else (0.06, 0.15)
+        if view != TEST:
+            error, misfit = 0.7 * slip, slip  # deviations of the centre in sizes, and of the log of the size
+            if view == RECENT and not self._settings.as_filmed:
+                drifted = rng.random() < self._settings.drifted
+                error, misfit = _pick(rng, [(0.7, 0.15), (0.3, 0.4)]) if drifted else (0.06, 0.15)
             centre = memory_px / 2 + rng.normal(0, error * target_px, 2)
             return Placement(view, memory_px, centre, target_px * np.exp(rng.normal(0, misfit)))
         reach = (search_px / 2 - 0.25 * target_px) * (
@@ -167,6 +174,11 @@ class Sampler:
 
 def _pick(rng: Generator, options: Sequence[T]) -> T:
     return options[int(rng.integers(len(options)))]
+
+
+def _margin(rng: Generator, looseness: float, aspect: float) -> Floats:
+    """The box's sides over the object's, with a gap that is about as wide all round."""
+    return 1 + looseness * rng.uniform(0.8, 1.2, 2) * np.sqrt([1 / aspect, aspect])
 
 
 def _of_like_shape(rng: Generator, kin: Sequence[Sprite], aspect: float) -> Sprite:

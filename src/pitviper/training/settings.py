@@ -53,6 +53,7 @@ class SampleSettings:
     absent: Share = 0.08
     drifted: Share = 0.2  # the recent frame's box is well off the target, or on a part of it
     loose_box: Share = 0.25  # the box has a margin around the object
+    sloppy: Share = 0.0  # the first box is drawn a little off the target; twice as often if it is loose
     blinded: Share = 0.25  # of pairs: one camera is dark or washed out
     camouflaged: Share = 0.3  # of staged pairs: the target barely shows in one sensor
     misalignment: Amount = 0.04  # deviation of the thermal image's shift, in target sizes
