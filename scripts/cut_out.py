@@ -1,9 +1,10 @@
 """Cut the labelled objects out of visible stills and clips with SAM 2, for `pitviper train` to stage.
 
     pip install transformers
-    python scripts/cut_out.py data/train data/cut-outs
+    python scripts/cut_out.py data/train data/made
 
-The outlines are model-labelled. Run it again to go on after a stop; several runs at once share the work.
+That writes data/made/cut-outs. The outlines are model-labelled.
+Run it again to go on after a stop; several runs at once share the work.
 """
 
 import argparse

@@ -1,7 +1,6 @@
 """Tracking every video of a manifest."""
 
 import hashlib
-import json
 import re
 import unicodedata
 from collections.abc import Callable
@@ -21,7 +20,7 @@ from pitviper.media.pairing import Footage
 from pitviper.models import Model, find_model
 from pitviper.pipeline import Job, track_footage
 from pitviper.progress import Progress, silent
-from pitviper.storage import read_record, replacing
+from pitviper.storage import read_record, write_record
 from pitviper.tracker import MultiTracker
 
 FORMAT_VERSION = 1
@@ -133,11 +132,7 @@ def _recorded(record: Path) -> object:
 def _track(
     video: Video, job: Job, new_tracker: Callable[[], MultiTracker], record: Path, inputs: str
 ) -> None:
-    def note(done_from: str | None) -> None:
-        with replacing(record) as scratch:
-            scratch.write_text(json.dumps({"format_version": FORMAT_VERSION, "inputs": done_from}))
-
-    note(None)
+    write_record(record, FORMAT_VERSION, {"inputs": None})
     footage = Footage.open(thermal=video.thermal, visible=video.visible)
     track_footage(footage, job, new_tracker)
-    note(inputs)
+    write_record(record, FORMAT_VERSION, {"inputs": inputs})

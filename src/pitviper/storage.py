@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,11 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_record(path: Path, version: int, content: Mapping[str, Any]) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps({"format_version": version, **content}, indent=2) + "\n")
 
 
 @contextmanager

@@ -54,7 +54,7 @@ class Target:
         answers = [answer() for answer in self._answers]
         if self._finder and len(answers) > 1:
             elsewhere, here = (each.likelihoods.max() for each in answers)
-            if elsewhere < max(here, self.filter.belief.fair_likelihood):
+            if elsewhere < max(here, self.filter.belief.convincing):
                 self._finder.dismiss()
         candidates = Candidates.joined(answers)
         self._candidates = crowding.unclaimed(candidates, self.filter, rivals)

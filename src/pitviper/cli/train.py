@@ -27,7 +27,7 @@ from pitviper.runtime.weights import SEARCH_GRAPH, WeightRecord, check_no_weight
 )
 @option(
     "--preset",
-    help="transformer, fine-tune, transformer-r50 or dbf-vggm.",
+    help="transformer, second-stage, fine-tune, transformer-r50 or dbf-vggm.",
     show_default="transformer, or the one that suits --init",
 )
 @option("--init", metavar="DIR|shipped", help="Start from these weights, with their network.")

@@ -11,6 +11,7 @@ from pitviper.box import Floats
 from pitviper.errors import InputError
 
 MAX_BYTES = 256 * 2**20
+BOX_NAMES = {"left": "x", "top": "y", "width": "w", "height": "h"}
 _TO_SPACES = str.maketrans(dict.fromkeys(",;|\"'[]\xa0", " ") | {"\u2212": "-"})
 _NUMBER = r"[-+]?(?:nan|inf|\d*\.?\d+\.?(?:e[-+]?\d+)?)"
 _STARTS_WITH_NUMBERS = re.compile(rf"\s*{_NUMBER}(\s+{_NUMBER}[ij]?(\s|$)|\s*$)", re.IGNORECASE)
@@ -62,9 +63,7 @@ def _with_decimal_points(lines: list[str], path: Path) -> str:
 def _check_header(titles: list[str], path: Path) -> None:
     """Columns are read by position, so refuse a header that says that they hold something else."""
     for number, line in enumerate(titles, 1):
-        names = [
-            {"left": "x", "top": "y", "width": "w", "height": "h"}.get(n, n) for n in line.lower().split()
-        ]
+        names = [BOX_NAMES.get(name, name) for name in line.lower().split()]
         reordered = sorted(names) == list("hwxy") and names != list("xywh")
         if reordered or (len(names) == 4 and {"x2", "xmax", "right"} & set(names)):
             raise InputError(

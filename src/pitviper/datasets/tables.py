@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pitviper.datasets.boxfile import read_text
+from pitviper.datasets.boxfile import BOX_NAMES, read_text
 from pitviper.errors import InputError
 
 SEPARATORS = ",;\t| "
 MAX_TITLE_LINES = 50
-OTHER_NAMES = {"left": "x", "top": "y", "width": "w", "height": "h", "infrared": "thermal", "class": "label"}
+OTHER_NAMES = BOX_NAMES | {"infrared": "thermal", "class": "label"}
 
 
 @dataclass(frozen=True)

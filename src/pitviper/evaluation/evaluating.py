@@ -1,6 +1,5 @@
 """Running a tracker over a whole data set, across cores, picking up where an earlier run stopped."""
 
-import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ from pitviper.jobs import run_jobs
 from pitviper.media.frames import Sensor
 from pitviper.models import Model, find_model
 from pitviper.progress import Progress, silent
-from pitviper.storage import replacing
+from pitviper.storage import read_record, write_record
 from pitviper.tracker import Tracker
 
 RUN_RECORD = ".pitviper-run.json"
@@ -71,15 +70,15 @@ def _claim(out: Path, identity: dict[str, str | None]) -> None:
     """Resume only our own run: results from another tracker or data set must not be mixed in or replaced."""
     record = out / RUN_RECORD
     if record.exists():
-        earlier = json.loads(record.read_bytes())
-        if changed := [key for key, value in identity.items() if earlier.get(key) != value]:
+        with read_record(record, RUN_FORMAT_VERSION) as earlier:
+            changed = [key for key, value in identity.items() if earlier.get(key) != value]
+        if changed:
             raise InputError(f"{out}: holds results for another {' and '.join(changed)}; choose a new folder")
     elif out.is_dir() and listing(out):
         raise InputError(f"{out}: is not empty; choose a new folder for the results")
     else:
         out.mkdir(parents=True, exist_ok=True)
-        with replacing(record) as scratch:
-            scratch.write_text(json.dumps({"format_version": RUN_FORMAT_VERSION, **identity}))
+        write_record(record, RUN_FORMAT_VERSION, identity)
 
 
 def _track(runs: list[tuple[Run, Path]], new_tracker: Callable[[], Tracker], protocol: Protocol) -> None:

@@ -10,7 +10,8 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from pitviper.evaluation import figures, tables
+from pitviper.evaluation import report_figures as figures
+from pitviper.evaluation import tables
 from pitviper.evaluation.scores import Scores
 from pitviper.evaluation.scoring import Benchmark
 from pitviper.evaluation.starts import runs_of

@@ -79,8 +79,8 @@ class BayesFilter:
         anywhere = min(settings.anywhere_rate * doubt, settings.anywhere_limit)
         if self.probation:
             anywhere = max(anywhere, settings.probation_prior)
-        far = anywhere * self.belief.credit(candidates.likelihoods)
-        return np.asarray(np.maximum(prior, far) * candidates.likelihoods)
+        firm = candidates.likelihoods >= self.belief.convincing
+        return np.asarray(np.maximum(prior, anywhere * firm) * candidates.likelihoods)
 
     def update(self, candidates: Candidates, merging: float = 0.0) -> Result:
         """`merging` is 0..1: how far another target is mixed into the picture, so that motion must lead."""

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from pitviper.box import Floats
 from pitviper.filter.result import State
 
 FIRST_USUAL = 0.75
-MAX_DOUBT_FRAMES = 40.0
+PATIENCE_FRAMES, MAX_DOUBT_FRAMES = 20.0, 40.0
 
 
 @dataclass(frozen=True)
@@ -20,9 +17,7 @@ class BeliefSettings:
     tracking_from: float = 0.45  # likelihood
     weak_share: float = 0.75  # a frame below this adds to the doubt
     firm_share: float = 0.88  # a frame above this halves it
-    fair_share: float = 0.6  # a match above this gets the next credit, after the frames of doubt after that
-    fair_credit: float = 0.8
-    patience_frames: float = 10.0
+    returning_share: float = 0.73  # what is asked of a match far away, after a long loss
     tolerated_frames: float = 4.0  # of doubt, before the state says so and the whole frame is searched
     usual_rate: float = 0.03  # how fast the usual likelihood follows the present one
     first_usual_frames: float = 4.0  # the weight of FIRST_USUAL against the first sightings
@@ -42,14 +37,15 @@ class Belief:
         return self.doubt_frames > self._settings.tolerated_frames
 
     @property
-    def fair_likelihood(self) -> float:
-        return self._settings.fair_share * self._usual
+    def convincing(self) -> float:
+        """The likelihood at which a candidate is taken for the target on its looks alone.
 
-    def credit(self, likelihoods: Floats) -> Floats:
-        """How far candidates may be taken for the target on their looks alone. A long loss lowers the bar."""
-        settings = self._settings
-        fair = (likelihoods >= self.fair_likelihood) & (self.doubt_frames >= settings.patience_frames)
-        return np.where(likelihoods >= settings.firm_share * self._usual, 1.0, settings.fair_credit * fair)
+        It falls with doubt, since a target looks less like its usual self the longer it has been away.
+        """
+        settings, patience = self._settings, min(1, self.doubt_frames / PATIENCE_FRAMES)
+        return (
+            settings.firm_share + patience * (settings.returning_share - settings.firm_share)
+        ) * self._usual
 
     def accepts(self, evidence: float) -> bool:
         return evidence >= self._settings.lost_below + self._settings.refind_margin * self.doubtful

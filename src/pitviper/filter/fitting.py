@@ -1,9 +1,8 @@
 """Fitting the system model to labels (DBF Eq. 15 and Fig. 9), and the file that holds the result."""
 
-import json
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +11,7 @@ import numpy as np
 from pitviper.box import Floats, centres, has_area
 from pitviper.errors import InputError
 from pitviper.filter.motion import GAUSSIAN_SCALE, LAPLACE_SCALE, MotionPrior
-from pitviper.storage import read_record, replacing
+from pitviper.storage import read_record, write_record
 
 FORMAT_VERSION = 1
 MIN_SHIFTS, MIN_SCALE = 20, 1e-3
@@ -72,9 +71,7 @@ def density(prior: MotionPrior, axis: int, shifts: Floats) -> Floats:
 
 
 def write_prior(prior: MotionPrior, path: Path) -> None:
-    content = {"format_version": FORMAT_VERSION, "family": prior.family, "scale": prior.scale}
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content) + "\n")
+    write_record(path, FORMAT_VERSION, asdict(prior))
 
 
 def find_prior(prior: MotionPrior | Path | str) -> MotionPrior:

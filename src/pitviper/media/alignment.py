@@ -1,6 +1,5 @@
 """Where the visible camera's pixels lie in the thermal camera's."""
 
-import json
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from numpy.typing import ArrayLike
 from pitviper.box import Box, Floats
 from pitviper.errors import InputError
 from pitviper.media.frames import Frames, size_of
-from pitviper.storage import read_record, replacing
+from pitviper.storage import read_record, write_record
 
 FORMAT_VERSION = 1
 MAX_MISFIT = 0.05  # of the spread of the thermal points
@@ -67,13 +66,11 @@ class Alignment:
 
     def save(self, path: Path | str) -> None:
         content = {
-            "format_version": FORMAT_VERSION,
             "homography": self.homography.tolist(),
             "visible_size": self.visible_size,
             "thermal_size": self.thermal_size,
         }
-        with replacing(Path(path)) as scratch:
-            scratch.write_text(json.dumps(content) + "\n")
+        write_record(Path(path), FORMAT_VERSION, content)
 
     def check(self, frames: Frames) -> None:
         for sensor, frame in frames.items():

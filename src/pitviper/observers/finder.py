@@ -14,7 +14,7 @@ from pitviper.media.view import View
 TARGET_PX = 8  # the target's size in the coarse pictures that are matched
 PATCH_PX = 19
 FOCUS = 0.45  # the deviation of the weights on a patch, over the target's sides
-DISMISSED_KEPT = 40
+DISMISSED_KEPT = 12
 BETTER_BY = 0.08  # the rise in its match at which a dismissed place is suggested again
 REMEMBER_ABOVE, REMEMBER_EVERY = 0.7, 4
 

@@ -1,13 +1,12 @@
 """A folder of weights, and the record that describes it."""
 
-import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pitviper.errors import InputError
 from pitviper.networks.settings import DbfNetworkSettings, ForegroundSettings, NetworkSettings
-from pitviper.storage import read_record, replacing
+from pitviper.storage import read_record, write_record
 
 FORMAT_VERSION = 2  # adds `model`, DBF's networks, and graphs that take any batch and crop size
 SHIPPED = Path(__file__).parents[1] / "weights"
@@ -40,10 +39,7 @@ class WeightRecord:
             return cls(network, record["training"], record.get("model"))
 
     def write(self, folder: Path) -> None:
-        with replacing(folder / RECORD) as scratch:
-            scratch.write_text(
-                json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"
-            )
+        write_record(folder / RECORD, FORMAT_VERSION, asdict(self))
 
 
 def transformer_settings(folder: Path) -> NetworkSettings:

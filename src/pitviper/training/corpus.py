@@ -25,7 +25,7 @@ from pitviper.media.sources import open_source
 from pitviper.media.stills import ImageFiles, read_image
 from pitviper.media.tone import to_8_bit
 from pitviper.training.settings import Kind
-from pitviper.training.sprites import CUT_OUTS, Sprite, cut_outlined, cut_warm, read_cut_out
+from pitviper.training.sprites import Sprite, cut_outlined, cut_warm, find_cut_outs, read_cut_out
 
 Picture = Callable[[], Frames]
 """Loads one moment of a scene."""
@@ -91,7 +91,7 @@ class Corpus:
         stills = [still for file in find_annotations(root) for still in read_stills(file)]
         many = [track for file in sorted(root.rglob("gt.txt")) for track in read_tracks(file)]
         sequences = training_sequences(root) + many
-        cut_outs = sorted(root.glob(f"**/{CUT_OUTS}/*/*/*.[pP][nN][gG]"))
+        cut_outs = find_cut_outs(root)
         if not (stills or sequences or cut_outs):
             raise InputError(
                 f"{root}: no labelled clips, COCO annotations.json, MOT gt.txt or cut-outs found"

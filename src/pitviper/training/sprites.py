@@ -13,6 +13,7 @@ from pitviper.datasets.coco import Thing
 from pitviper.errors import InputError
 from pitviper.media.crop import crop
 from pitviper.media.frames import Frames, Image
+from pitviper.media.sources import natural_order
 
 CUT_OUTS = "cut-outs"  # a folder of CATEGORY/OBJECT/POSE.png
 SIDE_PX = 56
@@ -38,6 +39,12 @@ def cut_outlined(load: Callable[[], Frames], thing: Thing) -> Sprite | None:
     alpha = cv2.GaussianBlur(_cut(mask, thing.box).astype(np.float32) / 255, (0, 0), 0.7)
     # Thin or scattered objects are mostly background.
     return _sprite(frames, thing.box, alpha**2, thing.category) if alpha.mean() > 0.2 else None
+
+
+def find_cut_outs(root: Path) -> list[Path]:
+    folders = [root] if root.resolve().name == CUT_OUTS else root.rglob(CUT_OUTS)
+    files = (file for folder in folders for file in folder.glob("*/*/[!.]*"))
+    return sorted((file for file in files if file.suffix.lower() == ".png"), key=natural_order)
 
 
 def read_cut_out(file: Path, category: str) -> Sprite | None:

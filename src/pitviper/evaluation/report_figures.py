@@ -1,4 +1,4 @@
-"""Plots for a paper."""
+"""The figures of a report, fit for a paper."""
 
 from collections.abc import Mapping
 from typing import Any, Final
