@@ -34,6 +34,9 @@ class Box(NamedTuple):
         """The side of a square with the same area."""
         return math.sqrt(self.w * self.h)
 
+    def moved(self, dx: float, dy: float) -> "Box":
+        return Box(self.x + dx, self.y + dy, self.w, self.h)
+
     def scaled(self, sx: float, sy: float) -> "Box":
         """The same box in a picture that was resized by these factors."""
         return Box(self.x * sx, self.y * sy, self.w * sx, self.h * sy)

@@ -63,8 +63,7 @@ class BayesFilter:
         if not self.probation:
             self.left_behind = None
         if left := self.left_behind:
-            x, y = np.add(left[:2], camera_shift).tolist()
-            self.left_behind = left._replace(x=x, y=y)
+            self.left_behind = left.moved(*np.broadcast_to(camera_shift, 2).tolist())
         self._place(self.velocity * elapsed_frames + camera_shift, self.box[2:])
         return self.box
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 from pitviper.box import Box, Floats
 from pitviper.filter.result import Candidates, Result, State
-from pitviper.media.frames import Sensor
+from pitviper.media.frames import Image, Sensor, to_rgb
 from pitviper.media.view import View
 from pitviper.observers.classifier import Classifier, ClassifierSettings
 from pitviper.observers.observer import Reach
@@ -15,6 +16,8 @@ from pitviper.observers.transformer import Search, TransformerObserver
 
 FIRST_TRUST, LEAST_TRUST, TRUST_RATE = 0.7, 0.05, 0.1
 EDGE_CELLS = 2  # a target nearer than this to the crop's edge is not wholly in it
+TONES, TONE_WEIGHT, HUE_GAIN = 6, 0.6, 4.0
+_LEVELS = np.linspace(0, 1, TONES, dtype=np.float32)[:, None, None]
 
 
 @dataclass
@@ -31,7 +34,7 @@ class HybridObserver:
         self._transformer, self._settings = transformer, settings
 
     def start(self, view: View, box: Box) -> None:
-        searches = self._transformer.start(view, box)
+        searches = [_with_tones(search) for search in self._transformer.start(view, box)]
         self._witnesses: dict[Sensor, _Witness] = {}
         for sensor in view.frames:
             if samples := [
@@ -42,7 +45,7 @@ class HybridObserver:
 
     def observe(self, view: View, around: Box, reach: Reach) -> Callable[[], Candidates]:
         found = self._transformer.search(view, around, reach)
-        return lambda: self._judge(found())
+        return lambda: self._judge(_with_tones(found()))
 
     def _judge(self, search: Search) -> Candidates:
         self._last = search
@@ -70,7 +73,7 @@ class HybridObserver:
         due = self._age >= self._settings.sample_every
         # Samples are all of the first frame's size, so a wider search is cut down around the target.
         left, top = (min(max(round(at - self._side / 2), 0), side - self._side) for at in box.centre)
-        box = box._replace(x=box.x - left, y=box.y - top)
+        box = box.moved(-left, -top)
         for sensor, whole in self._last.descriptors.items():
             maps = whole[:, top : top + self._side, left : left + self._side]
             if not (witness := self._witnesses.get(sensor)):  # it was blind in the first frame
@@ -83,3 +86,20 @@ class HybridObserver:
                 witness.classifier.learn(maps, box)
         if due:
             self._age = 0
+
+
+def _with_tones(search: Search) -> Search:
+    """Adds each cell's brightness and colour, which the network evens out but which tell people apart."""
+    descriptors = {
+        sensor: np.concatenate([maps, TONE_WEIGHT * _tones(search.crops[sensor], search.side_cells)])
+        for sensor, maps in search.descriptors.items()
+    }
+    return search._replace(descriptors=descriptors)
+
+
+def _tones(crop: Image, side_cells: int) -> Floats:
+    """(TONES + 2, side, side): nearness to each level of brightness, then red and blue less green."""
+    means = to_rgb(cv2.resize(crop, (side_cells,) * 2, interpolation=cv2.INTER_AREA))
+    red, green, blue = np.moveaxis(means, -1, 0).astype(np.float32, order="C") / 255
+    nearness = np.maximum(0, 1 - (TONES - 1) * abs((red + green + blue) / 3 - _LEVELS))
+    return np.concatenate([nearness, HUE_GAIN * (np.array([red, blue]) - green)])

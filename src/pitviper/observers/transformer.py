@@ -17,7 +17,8 @@ from pitviper.runtime.network import Memory, Network
 
 CANDIDATES_KEPT = 48
 DARK_BELOW, WASHED_OUT_ABOVE = 20, 250  # mean grey levels
-FIRST_NUDGES = (0.05, 0.05), (-0.15, -0.15), (0.25, -0.35), (-0.35, 0.25)  # in target sizes
+# Shifts in target sizes, and whether the crop is mirrored: a target may turn round.
+FIRST_LOOKS = (0.05, 0.05, False), (-0.15, -0.15, True), (0.25, -0.35, False), (-0.35, 0.25, False)
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,14 @@ class Search(NamedTuple):
     """What the network made of one region."""
 
     region: Box
-    side_px: int
+    crops: Frames
     scores: Floats  # (cells,) row by row
     boxes: Floats  # (cells, 4) in crop pixels
     descriptors: dict[Sensor, Floats]  # (channels, rows, columns)
+
+    @property
+    def side_px(self) -> int:
+        return len(next(iter(self.crops.values())))
 
     @property
     def side_cells(self) -> int:
@@ -55,7 +60,7 @@ class Search(NamedTuple):
 
     def in_cells(self, box: Box) -> Box:
         zoom = self.side_cells / self.region.w
-        return box._replace(x=box.x - self.region.x, y=box.y - self.region.y).scaled(zoom, zoom)
+        return box.moved(-self.region.x, -self.region.y).scaled(zoom, zoom)
 
 
 @dataclass
@@ -79,8 +84,14 @@ class TransformerObserver:
         self._latest = [self._first]
         self._age = 0
         self._margin: Floats = np.ones(2)
-        nudged = (box._replace(x=box.x + dx * box.size, y=box.y + dy * box.size) for dx, dy in FIRST_NUDGES)
-        searches = [found() for found in [self.search(view, around, "near") for around in nudged]]
+        asked = []
+        for dx, dy, mirrored in FIRST_LOOKS:
+            region, crops = self._look(view, box.moved(dx * box.size, dy * box.size), "near")
+            if mirrored:  # about the target, which stays where it is
+                region = region.moved(-2 * dx * box.size, 0)
+                crops = {sensor: cv2.flip(image, 1) for sensor, image in crops.items()}
+            asked.append(self._ask(region, crops))
+        searches = [found() for found in asked]
         if self._settings.keeps_margin:
             self._margin = _margin(box, [self.candidates(search) for search in searches])
         return searches
@@ -99,11 +110,17 @@ class TransformerObserver:
             self._latest, self._age = [self._slot(view, result.box), *older], 0
 
     def search(self, view: View, around: Box, reach: Reach) -> Callable[[], Search]:
-        side_px = self._sides_px[reach]
-        region = around.square(side_px / self._network.settings.target_px)
-        crops = _sighted(view.crops(region, side_px))
+        region, crops = self._look(view, around, reach)
         for sensor in crops.keys() - self._first.crops.keys():  # it had no frame when the target was added
             self._first.crops[sensor] = self._slot(view, around).crops[sensor]
+        return self._ask(region, crops)
+
+    def _look(self, view: View, around: Box, reach: Reach) -> tuple[Box, Frames]:
+        side_px = self._sides_px[reach]
+        region = around.square(side_px / self._network.settings.target_px)
+        return region, _sighted(view.crops(region, side_px))
+
+    def _ask(self, region: Box, crops: Frames) -> Callable[[], Search]:
         first = self._memory(self._first, tuple(crops))
         latest = next(slot for slot in [*self._latest, self._first] if crops.keys() <= slot.crops.keys())
         at_once = self._settings.one_search
@@ -117,7 +134,7 @@ class TransformerObserver:
             if not at_once and latest is not self._first and scores.max() < self._settings.consult_below:
                 recent = self._memory(latest, tuple(crops))
                 scores = (scores + self._network.search(crops, first, recent)().scores) / 2
-            return Search(region, side_px, scores, boxes, dict(zip(crops, descriptors, strict=True)))
+            return Search(region, crops, scores, boxes, dict(zip(crops, descriptors, strict=True)))
 
         return found
 
