@@ -78,3 +78,19 @@ def test_only_a_firm_match_is_taken_from_afar_and_only_after_a_loss():
     results = [step(bayes, (far, 0.9)) for _ in range(5)]
     assert results[0].box == pytest.approx(far)
     assert (results[0].state, results[-1].state) == (State.UNCERTAIN, State.TRACKING)
+
+
+def test_a_look_alike_after_a_jump_is_uncertain_until_its_probation_ends():
+    settings = FilterSettings()
+    bayes, far = BayesFilter(START, FRAME, settings), shifted(450)
+    for _ in range(20):
+        step(bayes)
+    states = [step(bayes, (far, 0.7)).state for _ in range(settings.probation_frames + 1)]
+    assert (set(states[:-1]), states[-1]) == ({State.UNCERTAIN}, State.TRACKING)
+
+
+def test_a_long_loss_lowers_the_bar_for_a_far_match():
+    bayes, far = BayesFilter(START, FRAME, FilterSettings()), shifted(450)
+    states = [step(bayes, (far, 0.58)).state for _ in range(25)]
+    assert set(states[:15]) == {State.LOST}
+    assert (states[-1], bayes.box) == (State.UNCERTAIN, pytest.approx(far))

@@ -52,7 +52,11 @@ def test_streams_pair_by_order_or_by_time(tmp_path, count, fps, with_thermal):
     assert [number for number, frames in enumerate(moments) if "thermal" in frames] == with_thermal
 
 
-def test_a_cut_video_gives_its_frames_and_then_says_where_it_ends(tmp_path, clips):
+@pytest.mark.parametrize("threads_from_pixels", [0, 10**9])
+def test_a_cut_video_gives_its_frames_and_then_says_where_it_ends(
+    tmp_path, clips, monkeypatch, threads_from_pixels
+):
+    monkeypatch.setattr("pitviper.media.video.SLOW_PIXELS", threads_from_pixels)
     whole = tmp_path / "whole.mp4"
     with (
         av.open(clips / "a/visible.mp4") as source,

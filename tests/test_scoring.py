@@ -122,6 +122,9 @@ def test_evaluation_resumes_and_is_the_same_across_cores(clips, tmp_path):
     assert (kept.stat().st_mtime_ns, lost.read_text()) == (stamp, content)
     with pytest.raises(InputError, match="another model"):
         evaluate(clips, out, "transformer")
+    (out / ".pitviper-run.json").write_text("{")
+    with pytest.raises(InputError, match="damaged"):
+        evaluate(clips, out)
 
 
 def test_evaluation_leaves_other_peoples_results_alone(clips, make):

@@ -97,3 +97,12 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path_factory, separator,
 def test_a_bad_table_names_its_fault(make, text, message):
     with pytest.raises(InputError, match=message):
         read_first_boxes(make({"b.csv": text}) / "b.csv")
+
+
+def test_a_cleared_tracker_starts_afresh_on_other_cameras(scene):
+    (frames, truth), used, fresh = scene, MultiTracker(), MultiTracker()
+    used.add(7, truth[0], thermal=frames[0]["thermal"])
+    used.clear()
+    for tracker in used, fresh:
+        tracker.add(1, truth[0], visible=frames[0]["visible"])
+    assert used.update(visible=frames[1]["visible"]) == fresh.update(visible=frames[1]["visible"])

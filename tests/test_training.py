@@ -12,6 +12,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from pitviper import InputError, Tracker
+from pitviper.box import centres
 from pitviper.networks.export import load_network
 from pitviper.networks.transformer import RgbtTransformer
 from pitviper.runtime.weights import SHIPPED
@@ -100,6 +101,44 @@ def test_labels_lie_on_the_object(data):
             assert len(rows) == pytest.approx(np.pi / 4 * w * h, rel=0.25)
 
 
+@pytest.fixture
+def cut_outs(tmp_path):
+    """One white disc in two poses: lying and standing."""
+    folder = tmp_path / "cut-outs/disc/one"
+    folder.mkdir(parents=True)
+    for name, axes in ("1.png", (30, 10)), ("2.PNG", (10, 30)):
+        picture = cv2.ellipse(np.zeros((80, 80, 4), np.uint8), (40, 40), axes, 0, 0, 360, (255,) * 4, -1)
+        cv2.imwrite(str(folder / name), picture)
+    return folder
+
+
+def test_cut_outs_are_staged_in_their_several_poses(data, cut_outs):
+    corpus = Corpus.load([data / "stills", cut_outs.parents[1]], ())
+    [poses] = corpus.posed
+    assert [pose.aspect for pose in poses] == pytest.approx([61 / 21, 21 / 61], rel=0.15)
+    staged = SampleSettings(staged=1, posed=1, cluttered=0.5, loose_box=0)
+    batch = Batches(corpus, replace(TINY, samples=staged, visible_per_batch=30, first_alone=1), Team())[0]
+    assert len(batch.memories) == 1
+    first_lies, test_lies = batch.boxes[..., 2] > batch.boxes[..., 3]
+    assert 0.2 < (first_lies != test_lies).float().mean() < 0.8
+
+
+def test_a_damaged_cut_out_is_named(data, cut_outs):
+    (cut_outs / "3.png").write_text("junk")
+    with pytest.raises(InputError, match=r"3\.png"):
+        Corpus.load([data / "stills", cut_outs.parents[2]], ())
+
+
+@pytest.mark.parametrize(("sloppy", "least", "most"), [(0, 0, 0.7), (1, 1.2, 4)])
+def test_a_sloppy_first_box_is_off_its_object(data, sloppy, least, most):
+    samples = SampleSettings(staged=0, look_alikes=0, occluded=0, loose_box=0, sloppy=sloppy)
+    recipe = replace(TINY, samples=samples, thermal_per_batch=0, visible_per_batch=16, pairs_per_batch=0)
+    batch = Batches(Corpus.load([data / "stills"], ()), recipe, Team())[0]
+    crops = batch.memories[0].numpy().mean(-1)
+    places = [np.argwhere(crop > (crop.min() + crop.max()) / 2).mean(0)[::-1] + 0.5 for crop in crops]
+    assert least <= np.median(np.linalg.norm(places - centres(batch.boxes[0].numpy()), axis=1)) < most
+
+
 def test_train_refuses_missing_data_and_finished_weights(pitviper, make):
     make({"empty/notes.txt": "", "done/model.json": "{}"})
     assert "no labelled clips" in pitviper("train", "--data", "empty", "--out", "run", fails=True)
@@ -180,7 +219,7 @@ def test_the_paper_preset_is_the_papers_network_and_stays_on_its_device(clips):
     assert batch.memories.shape[1:] == batch.test.shape == (2, 288, 288, 3)
     assert batch.boxes[0, 0, 2:].prod().sqrt() == pytest.approx(288 / 5)
     # The meta device refuses tensors of the CPU, as a GPU does.
-    network, (first, _, test, slots, boxes, _) = (
+    network, ((first, _), test, slots, boxes, _) = (
         RgbtTransformer(recipe.network).to("meta"),
         (b.to("meta") for b in batch),
     )

@@ -61,7 +61,7 @@ class BayesFilter:
         self._elapsed_frames = elapsed_frames
         self.probation = max(0, self.probation - 1)
         if not self.probation:
-            self.left_behind = None
+            self.left_behind, self.belief.unproven = None, False
         if left := self.left_behind:
             self.left_behind = left.moved(*np.broadcast_to(camera_shift, 2).tolist())
         self._place(self.velocity * elapsed_frames + camera_shift, self.box[2:])
@@ -107,6 +107,7 @@ class BayesFilter:
         jumped = np.abs(surprise).max() > size
         if jumped and (self.belief.doubtful or self.probation):
             self.probation, self.left_behind = self._settings.probation_frames, self.left_behind or self.box
+            self.belief.unproven = True
         elif not self.belief.doubtful:
             push = (surprise / self._elapsed_frames).clip(-MAX_PUSH * size, MAX_PUSH * size)
             self._sightings += 1

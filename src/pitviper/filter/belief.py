@@ -31,6 +31,7 @@ class Belief:
         self._settings = settings
         self._usual, self._sightings = FIRST_USUAL, 0
         self.doubt_frames = 0.0
+        self.unproven = False  # after a jump, until the new object matches as well as the target used to
 
     @property
     def doubtful(self) -> bool:
@@ -56,6 +57,7 @@ class Belief:
 
     def see(self, likelihood: float) -> State:
         settings = self._settings
+        self.unproven &= likelihood < self._usual
         if likelihood >= settings.firm_share * self._usual:
             self.doubt_frames /= 2
         elif likelihood >= settings.weak_share * self._usual:
@@ -64,10 +66,11 @@ class Belief:
             self.miss()
         self._sightings += 1
         rate = max(settings.usual_rate, 1 / (self._sightings + settings.first_usual_frames))
-        self._usual += (settings.doubting_rate if self.doubtful else rate) * (likelihood - self._usual)
+        self._usual += (settings.doubting_rate if self.doubtful or self.unproven else rate) * (
+            likelihood - self._usual
+        )
         return self.state(likelihood)
 
     def state(self, likelihood: float) -> State:
-        return (
-            State.UNCERTAIN if self.doubtful or likelihood < self._settings.tracking_from else State.TRACKING
-        )
+        unsure = self.doubtful or self.unproven or likelihood < self._settings.tracking_from
+        return State.UNCERTAIN if unsure else State.TRACKING
