@@ -1,6 +1,6 @@
 """Speed and memory through each interface, on synthetic footage.
 
-python benchmarks/speed.py [update] [networks] [dbf] [command] [targets] [batch] [page] [memory]
+python benchmarks/speed.py [update] [networks] [dbf] [command] [targets] [batch] [page] [scoring] [memory]
 """
 
 import os
@@ -35,7 +35,7 @@ def seconds(action, repeats=1):
 
 
 def run(*arguments):
-    subprocess.run([*PITVIPER, *map(str, arguments)], check=True, stderr=subprocess.DEVNULL)
+    subprocess.run([*PITVIPER, *map(str, arguments)], check=True, capture_output=True)
 
 
 def spots(size, side, count, deep, lost):
@@ -214,6 +214,26 @@ def page():
     print(f"page: {rates[0]:.0f} fps forward, {rates[1]:.0f} backward; a jump {np.mean(jumps) * 1000:.0f} ms")
 
 
+def scoring():
+    rng = np.random.default_rng(0)
+    for folder in "truth", *map(str, range(10)):
+        Path(folder).mkdir()
+        for number in range(250):
+            np.savetxt(f"{folder}/{number}.txt", rng.normal(50, 3, (900, 4)), "%.1f", ",")
+    write_scene(Path("clips/scene"))
+    run("evaluate", "clips", "--out", "tracked")
+    plain = "--benchmark=plain", "--truth=truth"
+    for name, options in {
+        "250 sequences": [*plain, "--results=0"],
+        "those for ten trackers": [*plain, *(f"--results={number}" for number in range(10))],
+        "one pair with footage": ["--truth=clips", "--results=tracked"],
+    }.items():
+        bare, reported = (
+            seconds(lambda o=[*options, *more]: run("score", *o)) for more in ([], ["--report=r"])
+        )
+        print(f"{name}: {bare:.1f} s, or {reported:.1f} s with a report")
+
+
 def memory():
     frames, [box] = spots((160, 120), 12, 1, False, False)
     with video_file(Path("long.mp4"), 30) as append:
@@ -232,7 +252,10 @@ def memory():
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    parts = {part.__name__: part for part in (update, networks, dbf, command, targets, batch, page, memory)}
+    parts = {
+        part.__name__: part
+        for part in (update, networks, dbf, command, targets, batch, page, scoring, memory)
+    }
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
             os.chdir(folder)

@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 import matplotlib
 import numpy as np
+import PIL.Image
 from matplotlib.figure import Figure
 
 from pitviper.evaluation import report_figures as figures
@@ -18,7 +19,7 @@ from pitviper.evaluation.starts import runs_of
 from pitviper.storage import replacing
 
 SEQUENCES_SHOWN = 4
-PAGE_DPI = 160
+PAGE_PX, MARGIN_INCHES = 1800, 0.1
 
 
 def write_report(benchmark: Benchmark, scores: list[Scores], results: Iterable[Path], folder: Path) -> Path:
@@ -26,19 +27,15 @@ def write_report(benchmark: Benchmark, scores: list[Scores], results: Iterable[P
     folder.mkdir(parents=True, exist_ok=True)
     attributes = tables.by_attribute(scores)
 
-    def save(figure: Figure, name: str, page_format: str = "png") -> str:
-        for suffix in "png", "pdf":
-            figure.savefig(folder / f"{name}.{suffix}", bbox_inches="tight")
-        picture = io.BytesIO()
-        figure.savefig(picture, format=page_format, dpi=PAGE_DPI)
-        return f"data:image/{page_format};base64,{base64.b64encode(picture.getvalue()).decode()}"
-
     with matplotlib.rc_context(figures.STYLE):
-        plots = {tables.spelled(m): save(figures.curve_plot(scores, m), m) for m in scores[0].curves}
+        plots = {
+            tables.spelled(m): _inline(_save(figures.curve_plot(scores, m), folder, m), "png")
+            for m in scores[0].curves
+        }
         for metric, table in zip(scores[0].metrics, attributes, strict=False):
-            save(figures.table_plot(table), f"{metric}_by_attribute")
+            _save(figures.table_plot(table), folder, f"{metric}_by_attribute")
         strips = {
-            name: save(figure, f"frames_{number}", "jpeg")
+            name: _inline(_save(figure, folder, f"frames_{number}"), "jpeg")
             for number, (name, figure) in enumerate(_frame_strips(benchmark, scores, results), 1)
         }
     environment = jinja2.Environment(loader=jinja2.PackageLoader("pitviper", "evaluation"), autoescape=True)
@@ -53,6 +50,24 @@ def write_report(benchmark: Benchmark, scores: list[Scores], results: Iterable[P
     with replacing(folder / "report.html") as scratch:
         scratch.write_text(page, encoding="utf-8")
     return folder / "report.html"
+
+
+def _save(figure: Figure, folder: Path, name: str) -> Path:
+    """As PDF and PNG, laid out once for both. Returns the PNG's path."""
+    figure.draw_without_rendering()
+    figure.set_layout_engine(None)
+    bounds = figure.get_tightbbox().padded(MARGIN_INCHES)
+    for suffix in "pdf", "png":
+        figure.savefig(path := folder / f"{name}.{suffix}", bbox_inches=bounds)
+    return path
+
+
+def _inline(path: Path, form: str) -> str:
+    encoded = io.BytesIO()
+    with PIL.Image.open(path) as picture:
+        picture.thumbnail((PAGE_PX, PAGE_PX))
+        picture.convert("RGB").save(encoded, form)
+    return f"data:image/{form};base64,{base64.b64encode(encoded.getvalue()).decode()}"
 
 
 def _frame_strips(

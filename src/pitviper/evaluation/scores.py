@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -72,9 +73,8 @@ class Scores:
 
     def interval(self, metric: str) -> tuple[float, float]:
         """The 95% bootstrap interval over sequences."""
-        count = len(self.sequences)
-        counts = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-        low, high = np.percentile(self._average(metric, self.per_sequence(metric), counts * 1.0), [2.5, 97.5])
+        counts = _resampled(len(self.sequences))
+        low, high = np.percentile(self._average(metric, self.per_sequence(metric), counts), [2.5, 97.5])
         return float(low), float(high)
 
     def as_dict(self) -> dict[str, Any]:
@@ -94,3 +94,9 @@ class Scores:
         if self.protocol.averaging == "nonzero sequences":
             weights = weights * self.curves[metric].any(1)
         return np.asarray(weights @ values / np.maximum(weights.sum(-1), 1e-12))
+
+
+@lru_cache(maxsize=1)
+def _resampled(count: int) -> Floats:
+    """(RESAMPLES, count): how often each sequence is drawn."""
+    return np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)
