@@ -8,10 +8,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pitviper.box import Box, Floats, centres, overlap
+from pitviper.box import Box, Floats
 from pitviper.filter.result import Candidates, Result, State
 from pitviper.media.frames import Frames, Image, Sensor, to_grey
 from pitviper.media.view import View
+from pitviper.observers.margin import Margin
 from pitviper.observers.observer import Reach
 from pitviper.runtime.network import Memory, Network
 
@@ -26,7 +27,7 @@ class MemorySettings:
     replace_above: float = 0.85  # the confidence at which a frame becomes the recent one
     min_gap_frames: int = 3  # between replacements
     consult_below: float = 0.7  # the recent frame gets a second pass when the first alone scores less
-    keeps_margin: bool = True  # correct sizes by how the network's first box differed from the user's
+    keeps_margin: bool = True  # correct boxes by how the network's first box differed from the user's
     one_search: bool = (
         False  # the paper's way: both frames in one search, whose boxes the network takes from the first
     )
@@ -83,7 +84,7 @@ class TransformerObserver:
         # Newest first. An older slot stays while it holds a sensor that the newer ones lack.
         self._latest = [self._first]
         self._age = 0
-        self._margin: Floats = np.ones(2)
+        self._margin = Margin()
         asked = []
         for dx, dy, mirrored in FIRST_LOOKS:
             region, crops = self._look(view, box.moved(dx * box.size, dy * box.size), "near")
@@ -93,7 +94,10 @@ class TransformerObserver:
             asked.append(self._ask(region, crops))
         searches = [found() for found in asked]
         if self._settings.keeps_margin:
-            self._margin = _margin(box, [self.candidates(search) for search in searches])
+            upright = [
+                each for each, (*_, mirrored) in zip(searches, FIRST_LOOKS, strict=True) if not mirrored
+            ]
+            self._margin = Margin.of(box, Candidates.joined([self.candidates(each) for each in upright]))
         return searches
 
     def observe(self, view: View, around: Box, reach: Reach) -> Callable[[], Candidates]:
@@ -141,9 +145,8 @@ class TransformerObserver:
     def candidates(self, search: Search) -> Candidates:
         best = np.argsort(search.scores, kind="stable")[-CANDIDATES_KEPT:]
         boxes = search.boxes[best].astype(float) * (search.region.w / search.side_px)
-        sides = boxes[:, 2:] * self._margin
-        corners = centres(boxes) - sides / 2 + search.region[:2]
-        return Candidates(np.hstack([corners, sides]), search.scores[best])
+        boxes[:, :2] += search.region[:2]
+        return Candidates(self._margin.around(boxes), search.scores[best])
 
     def _slot(self, view: View, box: Box) -> _Slot:
         sizes = self._network.settings
@@ -155,14 +158,6 @@ class TransformerObserver:
         if sensors not in slot.encoded:
             slot.encoded[sensors] = self._network.remember({s: slot.crops[s] for s in sensors}, slot.box)
         return slot.encoded[sensors]
-
-
-def _margin(drawn: Box, looks: list[Candidates]) -> Floats:
-    """The user's width and height over those that the network would draw."""
-    boxes, scores = Candidates.joined(looks)
-    weights = scores**2 * (overlap(boxes, drawn) > 0.3)
-    seen = np.average([*boxes, drawn], 0, [*weights, 0.05])  # with no sighting, there is no correction
-    return np.asarray(drawn[2:] / seen[2:])
 
 
 def _sighted(crops: Frames) -> Frames:
