@@ -79,7 +79,7 @@ PRESETS: dict[str, AnyRecipe] = {
             misjudged=0.15,
             scale_jitter=0.16,
         ),
-        steps=40_000,
+        steps=36_000,
         seed=1,
         first_alone=0.8,
         learning_rate=1e-3,
