@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from pitviper.box import overlap
+
 
 @pytest.fixture
 def example(monkeypatch, capsys):
@@ -18,7 +20,7 @@ def example(monkeypatch, capsys):
 def test_live_loop(example, clips, scene):
     number, state, *box = example("live_loop.py", clips / "a/infrared.mp4", "76,278,29,84")
     assert (number, state) == ("11", "tracking")
-    assert list(map(float, box)) == pytest.approx(scene[1][11], abs=5)
+    assert overlap(list(map(float, box)), scene[1][11]) > 0.75
 
 
 def test_sixteen_bit_arrays(example):

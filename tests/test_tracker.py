@@ -90,7 +90,11 @@ def test_a_target_is_found_again_across_the_frame(scene):
 def test_the_margin_that_the_user_drew_is_kept(scene):
     frames, truth = scene
     loose = [Box.around(*box.centre, box.w * 1.8, box.h * 1.3) for box in truth]
-    assert overlaps(follow(Tracker(), loose[0], frames), loose)[-1] > 0.75
+    box = follow(Tracker(), loose[0], frames)[-1].box
+    assert box.centre == pytest.approx(loose[-1].centre, abs=2)
+    # The walker's stride widens it, but not its true box.
+    assert 0.95 < box.w / loose[-1].w < 1.3
+    assert 0.95 < box.h / loose[-1].h < 1.15
 
 
 @every_model

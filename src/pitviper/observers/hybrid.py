@@ -3,21 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from pitviper.box import Box, Floats
 from pitviper.filter.result import Candidates, Result, State
-from pitviper.media.frames import Image, Sensor, to_rgb
+from pitviper.media.frames import Sensor
 from pitviper.media.view import View
 from pitviper.observers.classifier import Classifier, ClassifierSettings
 from pitviper.observers.observer import Reach
+from pitviper.observers.tones import cell_tones
 from pitviper.observers.transformer import Search, TransformerObserver
 
 FIRST_TRUST, LEAST_TRUST, TRUST_RATE = 0.7, 0.05, 0.1
 EDGE_CELLS = 2  # a target nearer than this to the crop's edge is not wholly in it
-TONES, TONE_WEIGHT, HUE_GAIN = 6, 0.6, 4.0
-_LEVELS = np.linspace(0, 1, TONES, dtype=np.float32)[:, None, None]
 
 
 @dataclass
@@ -55,9 +53,8 @@ class HybridObserver:
                 witness.scores = witness.classifier.score(maps)
                 heard.append(witness)
         if heard:
-            learned = np.average([each.scores for each in heard], 0, [each.trust**2 for each in heard]).clip(
-                0, 1
-            )
+            weights = np.array([each.trust**2 for each in heard], float)
+            learned = (weights / weights.sum() @ [each.scores for each in heard]).clip(0, 1)
             search = search._replace(scores=search.scores + self._settings.weight * (learned - search.scores))
         return self._transformer.candidates(search)
 
@@ -89,17 +86,8 @@ class HybridObserver:
 
 
 def _with_tones(search: Search) -> Search:
-    """Adds each cell's brightness and colour, which the network evens out but which tell people apart."""
     descriptors = {
-        sensor: np.concatenate([maps, TONE_WEIGHT * _tones(search.crops[sensor], search.side_cells)])
+        sensor: np.concatenate([maps, cell_tones(search.crops[sensor], search.side_cells)])
         for sensor, maps in search.descriptors.items()
     }
     return search._replace(descriptors=descriptors)
-
-
-def _tones(crop: Image, side_cells: int) -> Floats:
-    """(TONES + 2, side, side): nearness to each level of brightness, then red and blue less green."""
-    means = to_rgb(cv2.resize(crop, (side_cells,) * 2, interpolation=cv2.INTER_AREA))
-    red, green, blue = np.moveaxis(means, -1, 0).astype(np.float32, order="C") / 255
-    nearness = np.maximum(0, 1 - (TONES - 1) * abs((red + green + blue) / 3 - _LEVELS))
-    return np.concatenate([nearness, HUE_GAIN * (np.array([red, blue]) - green)])
