@@ -53,8 +53,8 @@ class HybridObserver:
                 witness.scores = witness.classifier.score(maps)
                 heard.append(witness)
         if heard:
-            weights = np.array([each.trust**2 for each in heard], float)
-            learned = (weights / weights.sum() @ [each.scores for each in heard]).clip(0, 1)
+            weights = [each.trust**2 for each in heard]
+            learned = np.average([each.scores for each in heard], 0, weights).clip(0, 1)
             search = search._replace(scores=search.scores + self._settings.weight * (learned - search.scores))
         return self._transformer.candidates(search)
 
