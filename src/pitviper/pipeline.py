@@ -68,7 +68,8 @@ def track_footage(
     labels = {i: each.label for boxes in due.values() for i, each in boxes.items() if each.label}
     decoded = ((m.number, m.time_s, m.frames()) for m in footage.moments(min(due), job.stop))
     with ExitStack() as stack:
-        moments = stack.enter_context(read_ahead(decoded)) if job.overlapped and not footage.live else decoded
+        overlapped = job.overlapped and not all(source.runs_ahead for source in footage.sources.values())
+        moments = stack.enter_context(read_ahead(decoded)) if overlapped else decoded
         # A camera cannot be open twice, so a live one is not read until it has been aligned.
         head = [] if footage.live else list(islice(moments, 1))
         alignment = find_alignment(footage, job.align, job.start, head[0][2] if head else None)

@@ -37,7 +37,7 @@ def open_live(address: str) -> "Live | None":
 
 
 class Live(Source):
-    live = timed = True
+    live = timed = runs_ahead = True
 
     def __init__(self, name: str, connect: Callable[[], Loaders]) -> None:
         self.name, self._connect = name, connect

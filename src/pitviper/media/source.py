@@ -27,6 +27,7 @@ class Source(ABC):
     timed = False  # whether the times are the recording's own, and not a guess
     in_celsius = False
     live = False
+    runs_ahead = False  # whether it has threads of its own that prepare the coming frames
 
     @abstractmethod
     def shots(self) -> Iterable[Shot]:

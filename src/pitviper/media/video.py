@@ -43,6 +43,7 @@ class VideoFile(Source):
                     raise InputError(f"{path}: holds no video")
                 stream = streams[0]
                 check_size(path, stream.width, stream.height)
+                self.runs_ahead = stream.width * stream.height > SLOW_PIXELS
                 self.fps, self.length = float(stream.average_rate or DEFAULT_FPS), stream.frames or None
         except av.FFmpegError as error:
             raise InputError(
@@ -55,8 +56,8 @@ class VideoFile(Source):
 
     def open(self) -> InputContainer:
         container = self._open()
-        stream = container.streams.video[0]
-        if stream.width * stream.height > SLOW_PIXELS:
+        if self.runs_ahead:
+            stream = container.streams.video[0]
             stream.thread_type, stream.codec_context.thread_count = "AUTO", DECODER_THREADS
         return container
 
