@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from numbers import Real
+from statistics import median_low
 
 from pitviper.errors import InputError
 
@@ -24,6 +25,5 @@ class Clock:
         if time_s is None or last_s is None or time_s <= last_s:
             return 1.0
         self._intervals.append(time_s - last_s)
-        usual_s = sorted(self._intervals)[(len(self._intervals) - 1) // 2]
         # Rounded, so that jitter in a steady camera's times changes nothing.
-        return min(max(1, round((time_s - last_s) / usual_s)), MAX_FRAMES)
+        return min(max(1, round((time_s - last_s) / median_low(self._intervals))), MAX_FRAMES)
