@@ -147,7 +147,7 @@ def write_long(path, sensor, size, laps):
 def command():
     write_long("t.mp4", "thermal", (640, 512), 15)
     write_long("v.mp4", "visible", (640, 512), 15)
-    write_long("4k.mp4", "visible", (3840, 2048), 2)
+    write_long("4k.mp4", "visible", (3840, 2048), 10)
     imports = [sys.executable, "-c", "import numpy, cv2, av, onnxruntime; print()"]
     floor = np.median([first_line(imports) for _ in range(7)])
     for streams, box in [

@@ -6,6 +6,7 @@ import pytest
 from pitviper import Box, InputError
 from pitviper.exports.video import video_file
 from pitviper.media.camera_watch import CameraWatch
+from pitviper.media.conversion import Converter
 from pitviper.media.pairing import Footage
 from pitviper.media.seeking import frame_loaders
 from pitviper.media.sources import open_source
@@ -32,6 +33,24 @@ def test_folders_and_patterns_read_in_natural_order_without_strays(tmp_path):
     (folder / "._f1.png").write_text("x")
     assert [frame[0, 0] for frame in open_source(folder)] == [1000, 2000, 10000]
     assert [frame[0, 0] for frame in open_source(tmp_path / "*/f1*.png")] == [1000, 10000]
+
+
+@pytest.mark.parametrize("form", ["yuv420p", "yuv420p10le", "bgr24", "gray", "gray12le"])
+def test_frames_convert_as_they_would_alone_though_the_stream_changes(form):
+    convert, rng, pairs = Converter(), np.random.default_rng(0), []
+    for side, space, span, transfer in (
+        (32, 1, 1, 1),
+        (32, 1, 1, 0),
+        (32, 2, 1, 9),
+        (32, 1, 2, 1),
+        (48, 9, 1, 18),
+    ):
+        frame = av.VideoFrame.from_ndarray(rng.integers(256, size=(side, 64, 3), dtype=np.uint8), "rgb24")
+        frame = frame.reformat(format=form)
+        frame.colorspace, frame.color_range, frame.color_trc = space, span, transfer
+        deep = {"yuv420p10le": "rgb48le", "gray12le": "gray16le", "gray": "gray"}
+        pairs.append((frame.to_ndarray(format=deep.get(form, "rgb24")).copy(), convert(frame)))
+    assert all(np.array_equal(*pair) for pair in pairs)
 
 
 def test_stored_frames_equal_decoded_ones(tmp_path):

@@ -13,9 +13,10 @@ import cv2
 import numpy as np
 
 from pitviper.errors import InputError
+from pitviper.media.conversion import Converter
 from pitviper.media.frames import Image
 from pitviper.media.source import Shot, Source
-from pitviper.media.video import open_container, upright_pixels
+from pitviper.media.video import open_container
 
 SILENCE_S = 5.0  # after which a connection counts as broken
 RETRY_EVERY_S, GIVE_UP_AFTER_S = 0.5, 60.0
@@ -106,9 +107,10 @@ def _stream(address: str) -> Loaders:
     with open_container(address, options, SILENCE_S) as container:
         if not container.streams.video:
             raise OSError(0, "it holds no video")
+        convert = Converter()
         for frame in container.decode(video=0):
             if not frame.is_corrupt:
-                yield partial(upright_pixels, frame)
+                yield partial(convert, frame)
 
 
 def _camera(device: int | str, raw: bool) -> Loaders:

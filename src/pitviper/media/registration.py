@@ -123,17 +123,34 @@ def _coarse(pairs: Sequence[_Pair]) -> tuple[Floats, float]:
         resized = list(map(_Pair, edges(0, round(width)), edges(1, round(width * zoom))))
         (vw, vh), (tw, th) = map(size_of, resized[0])
         pad_x, pad_y = (max(t - v, 0) + round(MAX_SHIFT * min(t, v)) for t, v in ((tw, vw), (th, vh)))
-        fit = np.zeros(1, np.float32)
-        for scene, pattern in resized:
-            padded = cv2.copyMakeBorder(scene, pad_y, pad_y, pad_x, pad_x, cv2.BORDER_CONSTANT)
-            shared = min(scene.size, pattern.size) * scene.std() * pattern.std() + 1e-6
-            fit = fit + cv2.matchTemplate(padded, pattern, cv2.TM_CCORR) / shared / len(resized)
+        fit = np.mean([_correlation(*each, pad_x, pad_y) for each in resized], 0)
         _, peak, _, (x, y) = cv2.minMaxLoc(fit)
         if peak > best:
             first, small = pairs[0], resized[0]
             to_thermal = _scaling(small.thermal, first.thermal) @ _shift(pad_x - x, pad_y - y)
             best, matrix = peak, to_thermal @ _scaling(first.visible, small.visible)
     return matrix, best
+
+
+def _correlation(scene: Image, pattern: Image, pad_x: int, pad_y: int) -> Image:
+    """At each place in the padded scene. Edges' two channels go through the FFT as one complex number."""
+    (width, height), (inner_width, inner_height) = size_of(scene), size_of(pattern)
+    # The FFT wraps round, so the padding on one side serves for both.
+    shape = cv2.getOptimalDFTSize(height + pad_y), cv2.getOptimalDFTSize(width + pad_x), 2
+    planes = np.zeros((2, *shape), np.float32)
+    planes[0, pad_y : pad_y + height, pad_x : pad_x + width] = scene
+    planes[1, :inner_height, :inner_width] = pattern
+    sums = cv2.idft(
+        cv2.mulSpectrums(cv2.dft(planes[0]), cv2.dft(planes[1]), 0, conjB=True), flags=cv2.DFT_SCALE
+    )
+    norm = (
+        cv2.norm(scene)
+        * cv2.norm(pattern)
+        * min(scene.size, pattern.size)
+        / (scene.size * pattern.size) ** 0.5
+    )
+    rows, columns = height + 2 * pad_y - inner_height + 1, width + 2 * pad_x - inner_width + 1
+    return np.asarray(sums[:rows, :columns, 0] / (norm + 1e-6))
 
 
 def _refined(pairs: Sequence[_Pair], matrix: Floats) -> tuple[Floats, float]:

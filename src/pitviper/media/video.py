@@ -13,12 +13,13 @@ import numpy as np
 from av.container import InputContainer
 
 from pitviper.errors import InputError
+from pitviper.media.conversion import Converter
 from pitviper.media.frames import MAX_PIXELS, Image, check_size
 from pitviper.media.source import DEFAULT_FPS, Shot, Source
 
 # The decoder itself refuses a frame that is too large, with room for the padding that it adds.
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS + 2**21)}
-SLOW_PIXELS, DECODER_THREADS = 10**6, 2  # a larger frame takes longer to decode than to track
+SLOW_PIXELS, DECODER_THREADS = 10**6, 3  # a larger frame takes longer to decode than to track
 KEPT_PIXELS = 2**27  # of decoded frames, for stepping backward
 
 
@@ -36,13 +37,15 @@ class VideoFile(Source):
     def __init__(self, path: Path) -> None:
         self.path, self.files = path, [path]
         try:
-            with self._open(skip_frame="all") as container:  # its size and rate need no decoding
+            with self._open(probes=False) as container:  # its size and rate need no decoding
                 streams = container.streams.video
                 # FFmpeg would play a text file as a video of its letters.
                 if not streams or container.format.name == "tty" or not streams[0].codec_context:
                     raise InputError(f"{path}: holds no video")
                 stream = streams[0]
                 check_size(path, stream.width, stream.height)
+                # In other containers, FFmpeg learns the order of frames by decoding some as it opens them.
+                self._described = "mp4" in container.format.name
                 self.runs_ahead = stream.width * stream.height > SLOW_PIXELS
                 self.fps, self.length = float(stream.average_rate or DEFAULT_FPS), stream.frames or None
         except av.FFmpegError as error:
@@ -51,18 +54,19 @@ class VideoFile(Source):
                 "format, export it as 16-bit TIFF or MP4 from their software"
             ) from None
 
-    def _open(self, **options: str) -> InputContainer:
-        return open_container(str(self.path.absolute()), {"protocol_whitelist": "file", **options})
+    def _open(self, probes: bool) -> InputContainer:
+        options = {"protocol_whitelist": "file", "skip_frame": "default" if probes else "all"}
+        return open_container(str(self.path.absolute()), options)
 
     def open(self) -> InputContainer:
-        container = self._open()
+        container = self._open(probes=not self._described)
         if self.runs_ahead:
             stream = container.streams.video[0]
             stream.thread_type, stream.codec_context.thread_count = "AUTO", DECODER_THREADS
         return container
 
     def shots(self) -> Iterator[Shot]:
-        count, first_s, reached_s = 0, None, 0.0
+        count, first_s, reached_s, convert = 0, None, 0.0, Converter()
         try:
             with self.open() as container:
                 stream = container.streams.video[0]
@@ -71,7 +75,7 @@ class VideoFile(Source):
                     time_s = count / self.fps if frame.time is None else frame.time
                     first_s = time_s if first_s is None else first_s
                     reached_s = max(reached_s, time_s - first_s)
-                    yield Shot(reached_s, partial(self._pixels, frame, count))
+                    yield Shot(reached_s, partial(self._pixels, convert, frame, count))
                     count += 1
         except av.FFmpegError as error:
             raise InputError(f"{self.path}: frame {count} cannot be decoded ({error.strerror})") from None
@@ -87,10 +91,10 @@ class VideoFile(Source):
                 f"{self.path}: is cut short, at frame {count} of {self.length or round(stated_s * self.fps)}"
             )
 
-    def _pixels(self, frame: av.VideoFrame, number: int) -> Image:
+    def _pixels(self, convert: Converter, frame: av.VideoFrame, number: int) -> Image:
         if frame.is_corrupt:
             raise InputError(f"{self.path}: frame {number} is damaged; --start can go on from a later one")
-        return upright_pixels(frame)
+        return convert(frame)
 
     def index(self) -> list[Shot]:
         seeker = _Seeker(self)
@@ -110,7 +114,7 @@ class _Seeker:
     """Reads any frame by decoding on from the key frame before it."""
 
     def __init__(self, video: VideoFile) -> None:
-        self._video, self._lock = video, threading.Lock()
+        self._video, self._lock, self._convert = video, threading.Lock(), Converter()
         self._container = video.open()
         self._stream = self._container.streams.video[0]
         packets = []
@@ -144,7 +148,7 @@ class _Seeker:
                     self._decode_to(number)
             if number not in self._kept:
                 raise InputError(f"{self._video.path}: frame {number} cannot be decoded")
-            return upright_pixels(self._kept[number])
+            return self._convert(self._kept[number])
 
     def _decode_to(self, number: int) -> None:
         self._next = len(self._stamps)  # until it has gone well
@@ -167,14 +171,3 @@ class _Seeker:
             self._stream = self._container.streams.video[0]
         for count, frame in enumerate(self._container.decode(self._stream)):
             yield bisect_right(self._stamps, frame.pts or 0) - 1 if self._stamped else count, frame
-
-
-def upright_pixels(frame: av.VideoFrame) -> Image:
-    deep, grey = frame.format.components[0].bits > 8, frame.format.name.startswith("gray")
-    if grey:
-        form = "grayf32le" if "f32" in frame.format.name else "gray16le" if deep else "gray"
-    else:
-        form = "rgb48le" if deep else "rgb24"
-    return np.ascontiguousarray(
-        np.rot90(frame.to_ndarray(format=form, threads=1), round(frame.rotation / 90))
-    )
