@@ -12,7 +12,9 @@ from pitviper import Box, InputError, Tracker, models
 from pitviper.box import overlap
 from pitviper.media.view import View
 from pitviper.networks import grid
+from pitviper.networks.attention import Attention
 from pitviper.networks.export import load_network
+from pitviper.networks.matching import CUES, Matcher
 from pitviper.networks.quantise import quantise
 from pitviper.networks.settings import NetworkSettings
 from pitviper.networks.torch_engine import TorchEngine
@@ -113,6 +115,22 @@ def test_a_sample_is_unmoved_by_the_others_in_its_batch():
     assert torch.allclose(
         scores(crops, [[0, 1], [-1, 2]], boxes), scores(crops[2:], [[-1, 0]], boxes[1:]), atol=1e-4
     )
+
+
+def test_one_query_gets_the_answer_that_it_would_get_among_several():
+    torch.manual_seed(0)
+    attention, (queries, keys, values) = Attention(NetworkSettings()), torch.randn(3, 2, 7, 96)
+    among_several = attention(queries, keys, values)[:, :1]
+    assert torch.allclose(attention(queries[:, :1], keys, values), among_several, atol=1e-5)
+
+
+def test_each_crop_is_matched_with_its_own_first_and_recent_patterns():
+    torch.manual_seed(0)
+    matcher, descriptors = Matcher(NetworkSettings(), 8, 8), torch.randn(4, 48, 6, 6) / 7
+    first, recent = torch.rand(2, 4, 100, 51)
+    recent[::2] = first[::2]
+    alone = [matcher(descriptors, each, each)[:, :CUES] for each in (first, recent)]
+    assert torch.allclose(matcher(descriptors, first, recent), torch.cat(alone, 1), atol=1e-5)
 
 
 def test_the_hinge_forgives_only_negative_background():

@@ -21,6 +21,8 @@ class Attention(nn.Module):
         )
 
     def forward(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        if queries.shape[1] == 1:
+            return self._for_one(queries, keys, values)
         q, k, v = (
             projected.unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for projected in (self.query(queries), self.key(keys), self.value(values))
@@ -30,6 +32,16 @@ class Attention(nn.Module):
         else:
             attended = F.softmax((q * q.shape[-1] ** -0.5) @ k.transpose(2, 3), -1) @ v
         mixed: Tensor = self.out(attended.transpose(1, 2).flatten(2))
+        return mixed
+
+    def _for_one(self, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """The same sums in another order, which projects the one query and its answer, and no token."""
+        head_width = query.shape[-1] // self.heads
+        # A key's bias would cancel in the softmax.
+        probes = (self.query(query).transpose(1, 2) * self.key.weight).unflatten(1, (self.heads, -1)).sum(2)
+        pooled = F.softmax(probes * head_width**-0.5 @ keys.transpose(1, 2), -1) @ values
+        attended = (pooled[:, :, None] * self.value.weight.unflatten(0, (self.heads, -1))).sum(-1)
+        mixed: Tensor = self.out(attended.flatten(1)[:, None] + self.value.bias)
         return mixed
 
 

@@ -47,7 +47,7 @@ class Backbone(nn.Module):
         if self.normalise_contrast:
             pixels = crops.float()
             pixels = pixels - pixels.mean((1, 2, 3), keepdim=True)
-            pixels = pixels / ((pixels * pixels).mean((1, 2, 3), keepdim=True).sqrt() + CONTRAST_FLOOR)
+            pixels = pixels * (1 / ((pixels * pixels).mean((1, 2, 3), keepdim=True).sqrt() + CONTRAST_FLOOR))
         else:
             pixels = imagenet_normalised(crops)
         fine, coarse = self.body.forward_intermediates(

@@ -36,7 +36,16 @@ class Matcher(nn.Module):
         # Reversed, because folding is a convolution and matching is a correlation.
         return torch.cat([descriptors.flatten(2).transpose(1, 2), inside, steps], -1).flip(1)
 
-    def forward(self, descriptors: Tensor, pattern: Tensor) -> Tensor:
+    def forward(self, descriptors: Tensor, first: Tensor, recent: Tensor) -> Tensor:
+        """(N, 2 * CUES, h, w) for two patterns. Where they are the same, as in `hybrid`, one is matched."""
+        differs = (first - recent).abs().amax((1, 2)) > 0
+        again = differs.nonzero()[:, 0]
+        own = torch.arange(first.shape[0], device=first.device)
+        cues = self._cues(descriptors[torch.cat([own, again])], torch.cat([first, recent[again]]))
+        of_recent = torch.where(differs, first.shape[0] - 1 + differs.cumsum(0), own)
+        return cues[torch.stack([own, of_recent], 1)].flatten(1, 2)
+
+    def _cues(self, descriptors: Tensor, pattern: Tensor) -> Tensor:
         """(N, CUES, h, w): how well the target fits as a whole, and what each cell's best matches say."""
         side, kernel = descriptors.shape[-1], self.settings.memory_px // FINE_STRIDE_PX
         remembered, meaning = pattern[..., :-3], pattern[..., -3:]

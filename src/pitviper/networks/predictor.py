@@ -82,7 +82,7 @@ class Predictor(nn.Module):
 
     def _decode(self, encoded: Tensor, code: Tensor) -> Tensor:
         """Eq. 10."""
-        model = torch.zeros_like(encoded[:, :1])
+        model = encoded.new_zeros(1, 1, self.settings.width)  # alike for every target, until it has attended
         for index, layer in enumerate(self.decoder):
             if self.self_attention:
                 model = self.self_attention[index](model)

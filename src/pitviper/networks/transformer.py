@@ -102,7 +102,7 @@ class RgbtTransformer(nn.Module):
         test, correlations = self._reduce(coarse, slots), None
         if self.fine is not None:
             descriptors = self.fine.matcher.describe(descriptors, coarse)
-            cues = torch.cat([self.fine.matcher(descriptors, each.pattern) for each in (first, recent)], 1)
+            cues = self.fine.matcher(descriptors, first.pattern, recent.pattern)
             correlations = cues[:, ::CUES].flatten(2)
             fused = self.fine.fuse(descriptors, cues, slots)
             test = test + self.fine.down(fused)

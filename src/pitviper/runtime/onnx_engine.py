@@ -13,6 +13,7 @@ from pitviper.media.frames import Image
 from pitviper.runtime.weights import MEMORY_GRAPH, SEARCH_GRAPH, graph_path
 
 GRAPHS = SEARCH_GRAPH, MEMORY_GRAPH
+SLOWER_FUSIONS = ["SkipLayerNormFusion"]  # than the nodes that they replace
 
 
 class OnnxEngine:
@@ -35,6 +36,8 @@ def _session(path: Path, modified_ns: int, threads: int) -> onnxruntime.Inferenc
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # errors reach the caller as exceptions
     try:
-        return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(
+            path.read_bytes(), options, ["CPUExecutionProvider"], disabled_optimizers=SLOWER_FUSIONS
+        )
     except Exception:  # ONNX Runtime's errors have no base class of their own
         raise InputError(f"{path}: damaged; make it again with `pitviper export`") from None
