@@ -21,7 +21,6 @@ from transformers import Sam2Config, Sam2Model
 from pitviper.box import Box, has_area, overlap
 from pitviper.datasets.coco import find_annotations, read_stills
 from pitviper.datasets.layouts import training_sequences
-from pitviper.datasets.mot import read_tracks
 from pitviper.media.crop import crop
 from pitviper.media.frames import Image, to_rgb
 from pitviper.media.sources import open_source
@@ -47,8 +46,7 @@ def objects(root: Path) -> Iterator[tuple[Path, Sightings]]:
                     picture = still.files["visible"]
                     name = f"{file.parent.name}-{picture.stem}-{number}"
                     yield Path(thing.category or "other", name), in_still(picture, thing.box)
-    many = [track for file in sorted(root.rglob("gt.txt")) for track in read_tracks(file)]
-    for number, clip in enumerate(training_sequences(root) + many):
+    for number, clip in enumerate(training_sequences(root)):
         if "visible" in clip.footage and not any(fnmatch(clip.name, each) for each in Recipe().hold_out):
             boxes = clip.box_per_frame()
             width, height = np.median(boxes[has_area(boxes), 2:], 0)
@@ -103,11 +101,12 @@ def main() -> None:
     random.shuffle(work)
     for name, sightings in work:
         folder = arguments.out / CUT_OUTS / name
-        if not folder.exists():
+        if not (done := folder / ".done").exists():
             folder.mkdir(parents=True, exist_ok=True)
             for number, (frame, box) in enumerate(sightings):
                 if box.size >= MIN_TARGET_PX and (cut := cut_out(model, frame, box)) is not None:
                     cv2.imwrite(str(folder / f"{number:03}.png"), cut)
+            done.touch()
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from pathlib import Path
 from pitviper.box import Floats
 from pitviper.datasets.boxfile import enclosing_boxes, read_box_rows, read_boxes, read_rows, read_text
 from pitviper.datasets.folders import MAX_DEPTH, find_footage, listing
+from pitviper.datasets.mot import read_tracks
 from pitviper.datasets.sequence import Dataset, Sequence
 from pitviper.datasets.voc import read_xml_tracks
 from pitviper.errors import InputError
@@ -62,10 +63,11 @@ def find_sequences(root: Path) -> list[Sequence]:
 
 
 def training_sequences(root: Path) -> list[Sequence]:
-    """`find_sequences`, less those that a LasHeR or LaSOT list in `root` keeps for testing."""
+    """`find_sequences` and MOT tracks, less those that a LasHeR or LaSOT list in `root` keeps for testing."""
     lists = [path for name, path in listing(root).items() if name in TEST_LISTS]
     kept = {name for path in lists for name in read_text(path).split()}
-    return [sequence for sequence in find_sequences(root) if sequence.name not in kept]
+    many = [track for file in sorted(root.rglob("gt.txt")) for track in read_tracks(file)]
+    return [sequence for sequence in find_sequences(root) if sequence.name not in kept] + many
 
 
 def _read(root: Path, benchmark: str | None) -> Dataset:

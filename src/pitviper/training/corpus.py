@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from pitviper.box import Box, Floats, has_area
 from pitviper.datasets.coco import Still, find_annotations, read_stills
 from pitviper.datasets.layouts import training_sequences
-from pitviper.datasets.mot import read_tracks
 from pitviper.datasets.sequence import Sequence
 from pitviper.errors import InputError
 from pitviper.media.frames import Frames, Image, Sensor, to_rgb
@@ -89,8 +88,7 @@ class Corpus:
         if not root.is_dir():
             raise InputError(f"{root}: no such folder")
         stills = [still for file in find_annotations(root) for still in read_stills(file)]
-        many = [track for file in sorted(root.rglob("gt.txt")) for track in read_tracks(file)]
-        sequences = training_sequences(root) + many
+        sequences = training_sequences(root)
         cut_outs = find_cut_outs(root)
         if not (stills or sequences or cut_outs):
             raise InputError(
