@@ -19,7 +19,7 @@ _WINDOW = cv2.createHanningWindow((SIDE_PX, SIDE_PX), cv2.CV_32F)
 
 
 class _Glance(NamedTuple):
-    """A frame in little. The close-up is for a target so small that the thumbnail misses it."""
+    """A frame in little. The close-up tells which of two cameras is live where only a tiny target moves."""
 
     thumbnail: Image
     region: Box
@@ -33,7 +33,8 @@ class _Glance(NamedTuple):
         thumbnail = cv2.resize(
             to_8_bit(sampled).astype(np.float32), (SIDE_PX,) * 2, interpolation=cv2.INTER_AREA
         )
-        return cls(thumbnail, region, crop(frame, region, CLOSE_UP_PX))
+        close_up = crop(frame, region, CLOSE_UP_PX) if len(view.frames) > 1 else thumbnail
+        return cls(thumbnail, region, close_up)
 
     @property
     def blank(self) -> bool:

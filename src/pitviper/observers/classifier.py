@@ -12,6 +12,8 @@ from pitviper.cores import one_blas_thread
 @dataclass(frozen=True)
 class ClassifierSettings:
     weight: float = 0.6  # its share of the likelihood; the transformer has the rest
+    # One frame cannot tell the target from scenery in its box, so that share is earned by tracking it.
+    earned_in_frames: int = 8
     samples: int = 20  # frames that it learns from, the first frame's crops among them
     sample_every: int = 4  # frames
     first_steps: int = 10

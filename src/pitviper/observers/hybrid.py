@@ -39,7 +39,7 @@ class HybridObserver:
                 (s.descriptors[sensor], s.in_cells(box)) for s in searches if sensor in s.descriptors
             ]:
                 self._witnesses[sensor] = _Witness(Classifier(samples, self._settings))
-        self._age, self._side = 0, searches[0].side_cells
+        self._age, self._sightings, self._side = 0, 0, searches[0].side_cells
 
     def observe(self, view: View, around: Box, reach: Reach) -> Callable[[], Candidates]:
         found = self._transformer.search(view, around, reach)
@@ -55,12 +55,14 @@ class HybridObserver:
         if heard:
             weights = [each.trust**2 for each in heard]
             learned = np.average([each.scores for each in heard], 0, weights).clip(0, 1)
-            search = search._replace(scores=search.scores + self._settings.weight * (learned - search.scores))
+            share = self._settings.weight * min(1, self._sightings / self._settings.earned_in_frames)
+            search = search._replace(scores=search.scores + share * (learned - search.scores))
         return self._transformer.candidates(search)
 
     def learn(self, view: View, result: Result) -> None:
         self._transformer.learn(view, result)
         self._age += 1
+        self._sightings += result.state == State.TRACKING
         box, side = self._last.in_cells(result.box), self._last.side_cells
         if result.state != State.TRACKING or not all(
             EDGE_CELLS < at < side - EDGE_CELLS for at in box.centre
