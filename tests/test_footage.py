@@ -35,8 +35,9 @@ def rows_of(path="tracks.csv"):
 def encode(path, frames, codec, pixels, given, stamps=None, **options):
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 25, options=options)
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], pixels
-        stream.codec_context.time_base = Fraction(1, 1000 if stamps else 25)
+        encoder = stream.codec_context
+        encoder.height, encoder.width, encoder.pix_fmt = *frames[0].shape[:2], pixels
+        encoder.time_base = Fraction(1, 1000 if stamps else 25)
         for number, picture in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(picture, format=given)
             frame.pts = stamps[number] if stamps else number

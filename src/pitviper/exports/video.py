@@ -27,11 +27,12 @@ def video_file(path: Path, fps: float) -> Iterator[Callable[[Image], None]]:
     with av.open(path.absolute(), "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options={"preset": "superfast", "crf": "21"})
-        stream.pix_fmt, stream.codec_context.thread_count = "yuv420p", 1
+        codec = stream.codec_context
+        codec.pix_fmt, codec.thread_count = "yuv420p", 1
 
         def append(picture: Image) -> None:
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = picture.shape[:2]
+            if not codec.is_open:
+                codec.height, codec.width = picture.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(to_rgb(picture), format="rgb24")))
 
         try:

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+from av.filter import Graph
 
 from pitviper.media.frames import Image
 
@@ -33,13 +34,13 @@ class Converter:
         return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
 
 
-def _graph(frame: av.VideoFrame) -> av.filter.Graph:
+def _graph(frame: av.VideoFrame) -> Graph:
     name, deep = frame.format.name, frame.format.components[0].bits > 8
     if name.startswith("gray"):
         form = "grayf32le" if "f32" in name else "gray16le" if deep else "gray"
     else:
         form = "rgb48le" if deep else "rgb24"
-    graph = av.filter.Graph()
+    graph = Graph()
     graph.threads = 1
     graph.link_nodes(
         graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)),

@@ -42,11 +42,11 @@ class VideoFile(Source):
                 # FFmpeg would play a text file as a video of its letters.
                 if not streams or container.format.name == "tty" or not streams[0].codec_context:
                     raise InputError(f"{path}: holds no video")
-                stream = streams[0]
-                check_size(path, stream.width, stream.height)
+                stream, codec = streams[0], streams[0].codec_context
+                check_size(path, codec.width, codec.height)
                 # In other containers, FFmpeg learns the order of frames by decoding some as it opens them.
                 self._described = "mp4" in container.format.name
-                self.runs_ahead = stream.width * stream.height > SLOW_PIXELS
+                self.runs_ahead = codec.width * codec.height > SLOW_PIXELS
                 self.fps, self.length = float(stream.average_rate or DEFAULT_FPS), stream.frames or None
         except av.FFmpegError as error:
             raise InputError(
@@ -61,8 +61,8 @@ class VideoFile(Source):
     def open(self) -> InputContainer:
         container = self._open(probes=not self._described)
         if self.runs_ahead:
-            stream = container.streams.video[0]
-            stream.thread_type, stream.codec_context.thread_count = "AUTO", DECODER_THREADS
+            codec = container.streams.video[0].codec_context
+            codec.thread_type, codec.thread_count = "AUTO", DECODER_THREADS
         return container
 
     def shots(self) -> Iterator[Shot]:
