@@ -39,7 +39,7 @@ def painted_out(frame, box):
 
 
 def hide_and_shift(tracker, clip, run):
-    """Which hidden frames were not `tracking`, and whether the target was then found in time."""
+    """Which hidden frames were not `tracking`, and the states in which the target was then found in time."""
     back, end = LEAD_IN + HIDDEN, LEAD_IN + HIDDEN + TO_FIND
     moments = list(islice(clip.frames(run), end))
     truths = dict(zip(run.sequence.truth, (truth[:end].copy() for truth in run.truths), strict=True))
@@ -55,10 +55,9 @@ def hide_and_shift(tracker, clip, run):
             )
         truth[back:, 0] += shift
     trace = follow(tracker, run, iter(moments))
-    seen = np.array([result.state != State.LOST for result in trace.results])
-    return ~is_tracking(trace)[LEAD_IN:back], ((best_overlap(trace, truths.values()) >= ON_TARGET) & seen)[
-        back:
-    ].any()
+    on_target = best_overlap(trace, truths.values())[back:] >= ON_TARGET
+    states = {result.state for result, hit in zip(trace.results[back:], on_target, strict=True) if hit}
+    return ~is_tracking(trace)[LEAD_IN:back], states
 
 
 class BlackVisible(Tracker):
@@ -91,7 +90,10 @@ def main(data, model=DEFAULT_MODEL):
     print(f"tracking frames that are on target: {on_target[tracking].mean():.3f}")
     print(f"on-target frames that are tracking: {tracking[on_target].mean():.3f}")
     print(f"hidden frames that are not tracking: {np.mean(honest):.3f}")
-    print(f"found within {TO_FIND} frames: {sum(found)} of {len(found)}")
+    print(
+        f"found within {TO_FIND} frames: {sum(bool(each - {State.LOST}) for each in found)} of {len(found)}"
+    )
+    print(f"and `tracking` by then: {sum(State.TRACKING in each for each in found)}")
     print("one-pass success:", ", ".join(f"{name} {success:.3f}" for name, success in one_pass.items()))
     for name in (name for name in sets if f"{name}-thermal" in sets):
         [black] = bench({name: sets[name]}, {model: BlackVisible(model)})

@@ -89,6 +89,15 @@ def test_a_look_alike_after_a_jump_is_uncertain_until_its_probation_ends():
     assert (set(states[:-1]), states[-1]) == ({State.UNCERTAIN}, State.TRACKING)
 
 
+def test_after_a_jump_the_better_match_wins_however_far():
+    bayes, twin, target = BayesFilter(START, FRAME, FilterSettings()), shifted(450), shifted(200)
+    for _ in range(20):
+        step(bayes)
+    assert step(bayes, (twin, 0.7)).box == pytest.approx(twin)
+    assert step(bayes, (twin, 0.7), (target, 0.68)).box == pytest.approx(twin)
+    assert step(bayes, (twin, 0.7), (target, 0.72)).box == pytest.approx(target)
+
+
 def test_a_long_loss_lowers_the_bar_for_a_far_match():
     bayes, far = BayesFilter(START, FRAME, FilterSettings()), shifted(450)
     states = [step(bayes, (far, 0.58)).state for _ in range(25)]

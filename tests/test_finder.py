@@ -33,3 +33,20 @@ def test_dismissed_look_alikes_cannot_hide_the_target_and_move_with_the_camera()
         finder.pan(np.array([20.0, 0]))
     assert places[-1] == pytest.approx((190, 40), abs=3)
     assert len({round(y / 9) for _, y in places}) == 6
+
+
+def test_a_dim_target_is_suggested_before_a_bright_broad_glow():
+    y, x = np.mgrid[:240, :320]
+    scene = (40 + 215 * np.exp(-((x - 150) ** 2 + (y - 170) ** 2) / (2 * 8**2))).astype(np.uint8)
+    cv2.circle(scene, (250, 80), 7, 130, -1)
+    found = Finder(view_of(None, ((60, 60), 7)), START, 28).suggest(view_of(scene), START)
+    assert found.centre == pytest.approx((250, 80), abs=3)
+
+
+def test_only_a_suggestion_of_this_frame_can_be_dismissed():
+    finder = Finder(view_of(None, ((60, 60), 7)), START, 28)
+    scene = view_of(None, ((250, 80), 7), ((150, 170), 5))
+    suggested = finder.suggest(scene, START)
+    finder.pan(0.0)
+    finder.dismiss()
+    assert finder.suggest(scene, START) == suggested

@@ -1,5 +1,6 @@
 import gc
 import tracemalloc
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from pitviper import Box, InputError, State, Tracker
 from pitviper.box import overlap
 from pitviper.evaluation import evaluate
+from pitviper.models import MODELS
 from pitviper.observers.classifier import Classifier, ClassifierSettings
 
 every_model = pytest.mark.parametrize("model", ["hybrid", "transformer", "fast"])
@@ -110,6 +112,14 @@ def test_memory_does_not_grow_with_frames(scene, model):
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[-1] - held[0] < 100_000
+
+
+def test_the_classifier_has_no_say_until_it_has_seen_the_target_tracked(scene):
+    frames, truth = scene
+    alone = replace(MODELS["hybrid"], classifier=None)
+    with_it, without = (follow(Tracker(model), truth[0], frames[:12]) for model in ("hybrid", alone))
+    assert with_it[1].confidence == pytest.approx(without[1].confidence)
+    assert with_it[-1].confidence != pytest.approx(without[-1].confidence, abs=0.005)
 
 
 def test_the_classifier_learns_to_reject_a_neighbour():

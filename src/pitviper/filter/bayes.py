@@ -32,7 +32,6 @@ class FilterSettings:
     anywhere_rate: float = 0.025  # the prior that each frame of doubt gives to a firm match, however far
     anywhere_limit: float = 0.9
     probation_frames: int = 60  # after a jump, in which a better match is still looked for
-    probation_prior: float = 0.9  # of a firm match elsewhere, in that time
     peak_only: bool = False  # the best candidate is the estimate, with no averaging or smoothing
     belief: BeliefSettings = field(default_factory=BeliefSettings)
     size: SizeSettings = field(default_factory=SizeSettings)
@@ -75,9 +74,8 @@ class BayesFilter:
         widening *= settings.prior.tempered(settings.slack) * brownian
         prior = settings.prior.plausibility(relative_shifts(self.box, candidates.boxes), widening)
         prior = settings.tail + (1 - settings.tail) * prior
-        anywhere = min(settings.anywhere_rate * doubt, settings.anywhere_limit)
-        if self.probation:
-            anywhere = max(anywhere, settings.probation_prior)
+        # After a jump, the place that was jumped to is no likelier than any other.
+        anywhere = 1 if self.probation else min(settings.anywhere_rate * doubt, settings.anywhere_limit)
         firm = candidates.likelihoods >= self.belief.convincing
         return np.asarray(np.maximum(prior, anywhere * firm) * candidates.likelihoods)
 

@@ -18,6 +18,7 @@ class BeliefSettings:
     weak_share: float = 0.75  # a frame below this adds to the doubt
     firm_share: float = 0.88  # a frame above this halves it
     returning_share: float = 0.73  # what is asked of a match far away, after a long loss
+    proven_share: float = 0.97  # after a jump, the state is unsure until a frame reaches this
     tolerated_frames: float = 4.0  # of doubt, before the state says so and the whole frame is searched
     usual_rate: float = 0.03  # how fast the usual likelihood follows the present one
     first_usual_frames: float = 4.0  # the weight of FIRST_USUAL against the first sightings
@@ -31,7 +32,7 @@ class Belief:
         self._settings = settings
         self._usual, self._sightings = FIRST_USUAL, 0
         self.doubt_frames = 0.0
-        self.unproven = False  # after a jump, until the new object matches as well as the target used to
+        self.unproven = False  # after a jump, until the new object matches about as the target used to
 
     @property
     def doubtful(self) -> bool:
@@ -57,7 +58,7 @@ class Belief:
 
     def see(self, likelihood: float) -> State:
         settings = self._settings
-        self.unproven &= likelihood < self._usual
+        self.unproven &= likelihood < settings.proven_share * self._usual
         if likelihood >= settings.firm_share * self._usual:
             self.doubt_frames /= 2
         elif likelihood >= settings.weak_share * self._usual:
@@ -66,9 +67,8 @@ class Belief:
             self.miss()
         self._sightings += 1
         rate = max(settings.usual_rate, 1 / (self._sightings + settings.first_usual_frames))
-        self._usual += (settings.doubting_rate if self.doubtful or self.unproven else rate) * (
-            likelihood - self._usual
-        )
+        if not self.unproven:
+            self._usual += (settings.doubting_rate if self.doubtful else rate) * (likelihood - self._usual)
         return self.state(likelihood)
 
     def state(self, likelihood: float) -> State:

@@ -13,9 +13,10 @@ from pitviper.media.view import View
 
 TARGET_PX = 8  # the target's size in the coarse pictures that are matched
 PATCH_PX = 19
-FOCUS = 0.45  # the deviation of the weights on a patch, over the target's sides
+FOCUS = 0.4  # the deviation of the weights on a patch, over the target's sides
+BREADTH_DISCOUNT = 0.6  # the share of the match near a place that is taken off its own
 DISMISSED_KEPT = 12
-BETTER_BY = 0.08  # the rise in its match at which a dismissed place is suggested again
+BETTER_BY = 0.04  # the rise in its match at which a dismissed place is suggested again
 REMEMBER_ABOVE, REMEMBER_EVERY = 0.7, 4
 
 
@@ -54,7 +55,9 @@ class Finder:
         self._suggested = self._dismissed
 
     def pan(self, camera_shift: Floats | float) -> None:
+        """Move on to the next frame."""
         self._dismissed[:, :2] += camera_shift
+        self._suggested = self._suggested[:0]
 
     def learn(self, view: View, result: Result) -> None:
         if result.state == State.TRACKING and result.confidence > REMEMBER_ABOVE:
@@ -67,7 +70,7 @@ class Finder:
         pixel = expected.size / TARGET_PX
         window, visit = _window(view.size, expected, expected.size * self._window_sizes, self._calls)
         self._calls += 1
-        patches = (self._recent, self._first)[visit % 3 == 2]
+        patches = (self._recent, self._first)[visit % 2]
         pictures = view.crops(window, max(round(window.w / pixel), PATCH_PX))
         right, bottom = np.ceil(np.subtract(view.size, window[:2]) / pixel).astype(int).clip(1)
         if not (
@@ -75,6 +78,8 @@ class Finder:
         ):
             return None
         fit = np.mean(fits, 0)
+        # A broad shape matches about as well a little way off, and the target only at one place.
+        fit -= BREADTH_DISCOUNT * cv2.GaussianBlur(fit, (0, 0), TARGET_PX / 4)
         to_beat = np.full_like(fit, -math.inf)
         for x, y, matched in [*self._dismissed.tolist(), (*expected.centre, math.inf)]:
             place = int((x - window.x) / pixel), int((y - window.y) / pixel)
@@ -85,9 +90,8 @@ class Finder:
         return Box.around(x, y, expected.w, expected.h)
 
     def dismiss(self) -> None:
-        """The last suggestion was not the target, so later ones go to other places."""
+        """This frame's suggestion, if any, was not the target, so later ones go to other places."""
         self._dismissed = np.vstack([self._dismissed, self._suggested])[-DISMISSED_KEPT:]
-        self._suggested = self._suggested[:0]
 
 
 def _patches(view: View, box: Box) -> dict[Sensor, _Patch]:
