@@ -154,3 +154,16 @@ def test_mot_objects_become_tracks(make):
     root = make({"m/gt/gt.txt": "1,7,1,2,3,4,1\n3,7,5,6,7,8,1\n1,9,1,1,1,1,0\n", "m/img1/{}.jpg": 3})
     [track] = read_tracks(root / "m/gt/gt.txt")
     assert track.boxes.tolist() == [[1, 2, 3, 4], [0, 0, 0, 0], [5, 6, 7, 8]]
+
+
+def test_a_clip_whose_label_file_is_misnamed_is_named(make, caplog):
+    clips = {
+        "a/infrared.txt": BOXES,
+        "a/infrared/{}.jpg": 3,
+        "b/infrared.txt.txt": BOXES,
+        "b/infrared/{}.jpg": 3,
+    }
+    root = make({**clips, "plots/{}.jpg": 1})
+    assert [sequence.name for sequence in read_dataset(root).sequences] == ["a"]
+    [message] = caplog.messages
+    assert message.startswith(f"Left out {root / 'b'}:")

@@ -1,5 +1,6 @@
 """Recognising a data set from its folders, as each benchmark distributes it."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -39,6 +40,7 @@ VTUAV_LABEL_STEP = 10
 TEST_LISTS = "testingsetlist.txt", "testing_set.txt"
 # LaSOT and GOT-10k are visible, and flag the frames that do not show the target. The last is GOT-10k's too.
 ABSENCE_FILES = "full_occlusion.txt", "out_of_view.txt", "absence.label"
+log = logging.getLogger(__name__)
 
 
 def read_dataset(root: Path, benchmark: str | None = None) -> Dataset:
@@ -79,6 +81,7 @@ def _read(root: Path, benchmark: str | None) -> Dataset:
         raise InputError(f"{root}: mixes the layouts of {' and '.join(layouts)}; give one data set's folder")
     benchmark = benchmark or _refine(next(iter(layouts)), root, found[0][1])
     sequences = [sequence for _, sequence in found]
+    _name_unlabelled(root, {sequence.name for sequence in sequences})
     return Dataset(root, benchmark, _lasher_test(root, sequences) if benchmark == "lasher" else sequences)
 
 
@@ -99,6 +102,15 @@ def _walk(folder: Path, depth: int) -> Iterator[tuple[str, Sequence]]:
         for child in entries.values():
             if child.is_dir():
                 yield from _walk(child, depth - 1)
+
+
+def _name_unlabelled(root: Path, labelled: set[str]) -> None:
+    """Footage beside labelled clips was probably meant to count. A folder of mere pictures may be plots."""
+    children = [child for child in listing(root).values() if child.is_dir()]
+    if any(child.name in labelled for child in children):
+        for child in children:
+            if child.name not in labelled and set(find_footage(child, "thermal").values()) - {child}:
+                log.warning("Left out %s: it has footage, but no label file such as infrared.txt", child)
 
 
 def _sequence(folder: Path, layout: str, labels: dict[Sensor, Path]) -> Sequence:
