@@ -149,7 +149,6 @@ def command():
     write_long("v.mp4", "visible", (640, 512), 15)
     write_long("4k.mp4", "visible", (3840, 2048), 10)
     imports = [sys.executable, "-c", "import numpy, cv2, av, onnxruntime; print()"]
-    floor = np.median([first_line(imports) for _ in range(7)])
     for streams, box in [
         ({"thermal": "t.mp4"}, BOX),
         ({"thermal": "t.mp4", "visible": "v.mp4"}, BOX),
@@ -161,7 +160,8 @@ def command():
         decoding = count / seconds(lambda footage=footage: sum(1 for _ in footage))
         tracker.init(map(float, box.split(",")), **lap[0])
         tracking = 120 / seconds(lambda t=tracker, lap=lap: [t.update(**frames) for frames in lap], 3)
-        start = np.median([first_line([*PITVIPER, *options, "--out", "-"]) for _ in range(5)])
+        in_turn = [[first_line(imports), first_line([*PITVIPER, *options, "--out", "-"])] for _ in range(15)]
+        floor, start = np.median(in_turn, 0)
         whole, drawn = (
             count / seconds(lambda o=[*options, *more]: run(*o)) for more in ([], ["--video", "o.mp4"])
         )
